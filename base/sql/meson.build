@@ -1,0 +1,6 @@
+sql_sources = files()
+sql_needs = [base, sqlite]
+sql = declare_dependency(
+  link_with: static_library('sql', sql_sources, dependencies: sql_needs),
+  dependencies: sql_needs,
+)

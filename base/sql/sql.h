@@ -1,0 +1,75 @@
+/*
+ * The one way to the database. Statements are portable between SQLite and PostgreSQL: they are
+ * string constants with $1, $2... for values, prepared once and cached by address.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/memory.h"
+
+struct sql;
+struct sql_rows;
+
+enum sql_type { SQL_END, SQL_NULL, SQL_NUMBER, SQL_TEXT, SQL_BYTES };
+
+struct sql_value {
+	enum sql_type type;
+	int64_t number;
+	const void *bytes;
+	size_t len;
+};
+
+#define SQL_NUMBER(value) ((struct sql_value){.type = SQL_NUMBER, .number = (value)})
+/* A NULL text is SQL's NULL. */
+#define SQL_TEXT(text) ((struct sql_value){.type = SQL_TEXT, .bytes = (text)})
+#define SQL_BYTES(data, size) \
+	((struct sql_value){.type = SQL_BYTES, .bytes = (data), .len = (size)})
+/* A statement's values, in order. Pass NULL where there are none. */
+#define SQL_VALUES(...) ((const struct sql_value[]){__VA_ARGS__, {.type = SQL_END}})
+
+/* location is a file's path or a postgresql:// URL. Fails with ENOENT if there is no such file. */
+int sql_open(const char *location, bool create, struct sql **out, struct error *err);
+/* Rolls back an open transaction. */
+void sql_free(struct sql *db);
+DEFINE_CLEANUP(sql)
+
+enum sql_access {
+	SQL_READ,  /* one snapshot; blocks no writer */
+	SQL_WRITE, /* holds the write lock; survives kill -9, and power loss after sql_sync() */
+	SQL_WRITE_SYNCED, /* holds the write lock; on disk when the commit returns */
+};
+
+/* Waits for the write lock, if it needs it, for up to a minute. */
+int sql_begin(struct sql *db, enum sql_access access, struct error *err);
+int sql_commit(struct sql *db, struct error *err);
+void sql_rollback(struct sql *db);
+
+/* Puts every commit so far on disk. */
+int sql_sync(struct sql *db, struct error *err);
+/* Makes deleted bytes leave the database's files, or fails with EBUSY. Outside a transaction. */
+int sql_scrub(struct sql *db, struct error *err);
+
+/* The database's clock, which all of its users share. */
+int64_t sql_now(struct sql *db);
+
+/* Runs statements that define tables. Their column types are BIGINT, TEXT and BYTEA. */
+int sql_define(struct sql *db, const char *statements, struct error *err);
+
+/* Returns the number of rows changed. */
+int sql_run(struct sql *db, const char *statement, const struct sql_value *values,
+	    struct error *err);
+
+/* Values are copied. Free the rows before the transaction ends. */
+int sql_query(struct sql *db, const char *statement, const struct sql_value *values,
+	      struct sql_rows **out, struct error *err);
+/* Returns 1 at a row, 0 after the last. */
+int sql_next(struct sql_rows *rows, struct error *err);
+void sql_rows_free(struct sql_rows *rows);
+DEFINE_CLEANUP(sql_rows)
+
+/* Columns count from 0. Pointers hold until the next row. SQL's NULL reads as 0 or NULL. */
+int64_t sql_number(struct sql_rows *rows, int column);
+const char *sql_text(struct sql_rows *rows, int column);
+const void *sql_bytes(struct sql_rows *rows, int column, size_t *len);

@@ -1,0 +1,13 @@
+/* Showing text that came from a user or a task. */
+#pragma once
+
+#include "base/buffer.h"
+
+/*
+ * Appends bytes as one line of valid UTF-8 that a terminal shows and does not obey: control
+ * characters, direction overrides and stray bytes become \xNN.
+ */
+void text_escape(struct buffer *out, const void *bytes, size_t len);
+
+/* Writes "vault: " and the escaped line to stderr. */
+void notice(const char *format, ...) PRINTF_LIKE(1);
