@@ -1,0 +1,6 @@
+audit_sources = files()
+audit_needs = [sql]
+audit = declare_dependency(
+  link_with: static_library('audit', audit_sources, dependencies: audit_needs),
+  dependencies: audit_needs,
+)

@@ -1,0 +1,96 @@
+/*
+ * The supervisor's hold on a broker: it plans the task's network, starts the broker process at
+ * the first connection, and answers the short table of things that the process may ask.
+ * Nothing here links OpenSSL or libcurl. The broker dies with this process.
+ */
+#pragma once
+
+#include <event2/event.h>
+
+#include "base/process.h"
+#include "base/secret.h"
+#include "injector/sandbox/sandbox.h"
+#include "keystore/terms/binding.h"
+#include "keystore/terms/request.h"
+
+struct credential {
+	const char *name;
+	const char *token; /* what the task holds; NULL for a raw secret, which is only masked */
+	const struct secret *value;
+	int64_t version;
+	struct binding binding;
+};
+
+/* It, and all that it points to, outlives the broker. */
+struct broker_plan {
+	const char *task;
+	const char *agent;
+	/* Gives allow_host (with groups expanded), ask_hosts, model and soft_cap. */
+	const struct policy *policy;
+	const struct credential *credentials;
+	size_t credential_count;
+	const struct secret *authority; /* from broker_make_authority() */
+	const struct secret *prices;    /* the owner's, as the meter stores them; or NULL */
+};
+
+/* What the sandbox needs so that unmodified clients reach and trust the broker. */
+struct broker_network {
+	struct listener *listeners;
+	size_t listener_count;
+	struct sandbox_file *files; /* /etc/hosts, /etc/resolv.conf, trust bundles */
+	size_t file_count;
+	struct strings environment;
+};
+
+struct refusal {
+	struct request_summary request;
+	const char *reason; /* one word: "host", "route", "credential", "cap"... */
+	bool routine;       /* an agent's telemetry, which the closing summary leaves out */
+};
+
+/*
+ * Messages are handled in batches: begin(), any number of the next four, then commit(). No
+ * answer reaches the broker before commit() has succeeded; if any step fails, every admission of
+ * the batch is answered VERDICT_UNAVAILABLE. All text in them is untrusted.
+ */
+struct broker_handlers {
+	void *context;
+	int (*begin)(void *context, struct error *err);
+	/* May update the credential's value and version; the broker gets them with the answer. */
+	int (*admit)(void *context, const struct admission *admission, struct decision *out,
+		     struct error *err);
+	int (*settle)(void *context, const struct settlement *settlement, struct error *err);
+	int (*refused)(void *context, const struct refusal *refusal, struct error *err);
+	/* Asked again, several times a second, while the answer is pending. */
+	int (*ask)(void *context, const struct question *question, struct answer *out,
+		   struct error *err);
+	int (*commit)(void *context, int result, struct error *err);
+
+	/* The process exists, and gets its keys only if this succeeds. */
+	int (*started)(void *context, struct process_id process, struct error *err);
+	/* It could not start, broke the protocol or died. The task must end. */
+	void (*failed)(void *context, const struct error *cause);
+};
+
+/* Makes an agent's certificate authority, to be stored sealed. */
+int broker_make_authority(const char *agent, struct secret **out, struct error *err);
+
+int broker_plan_network(const struct broker_plan *plan, struct arena *arena,
+			struct broker_network *out, struct error *err);
+
+struct broker;
+
+/* Watches the listeners, whose descriptors are in the network's order and stay the caller's. */
+int broker_open(struct event_base *events, const struct broker_plan *plan,
+		const struct broker_network *network, const int *listener_fds,
+		const struct broker_handlers *handlers, struct broker **out, struct error *err);
+
+/*
+ * After the task has ended: runs the event loop until replies that are under way have given
+ * their usage, or for timeout milliseconds. Returns at once if there are none.
+ */
+void broker_drain(struct broker *broker, int64_t timeout);
+
+/* Kills the process and waits for it. */
+void broker_free(struct broker *broker);
+DEFINE_CLEANUP(broker)

@@ -1,0 +1,6 @@
+delivery_sources = files()
+delivery_needs = [terms]
+delivery = declare_dependency(
+  link_with: static_library('delivery', delivery_sources, dependencies: delivery_needs),
+  dependencies: delivery_needs,
+)

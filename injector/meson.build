@@ -1,0 +1,6 @@
+subdir('redact')
+subdir('meter')
+subdir('sandbox')
+subdir('delivery')
+subdir('broker')
+subdir('task')

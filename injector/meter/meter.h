@@ -1,0 +1,88 @@
+/* What a model call can cost at worst, and what it did cost. No I/O. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/strings.h"
+
+/* The label of the store's note that holds the owner's prices. */
+#define PRICES_NOTE "prices"
+
+struct prices;
+
+/* The built-in table, under the owner's stored prices if there are any. */
+int prices_load(const void *stored, size_t len, struct prices **out, struct error *err);
+void prices_free(struct prices *prices);
+DEFINE_CLEANUP(prices)
+
+/* One API's way of billing. */
+struct meter;
+
+/* NULL for an unknown name. */
+const struct meter *meter_find(const char *name);
+
+/* Appends an error reply in the provider's shape, or in a plain one if meter is NULL. */
+void meter_error_body(const struct meter *meter, int status, const char *message,
+		      struct buffer *out);
+
+struct meter_request {
+	const char *host;
+	const char *method;
+	const char *path;  /* normalised */
+	const char *query; /* without the "?"; may be empty */
+	/* Each as "name: value", with the name in lower case. */
+	const struct strings *headers;
+};
+
+enum meter_route {
+	METER_FREE,    /* forward it as it comes */
+	METER_PAID,    /* collect the body and open a call */
+	METER_UNKNOWN, /* no bound on its cost is known */
+};
+
+enum meter_route meter_route_of(const struct meter *meter, const struct meter_request *request);
+
+struct meter_bound {
+	const char *model;
+	int64_t wanted;        /* the worst cost of the request as it stands */
+	int64_t minimum;       /* the same with its output limit lowered as far as is usable */
+	const char *unbounded; /* the feature whose cost has no bound, or NULL */
+	bool countable;        /* the provider's token counter may give a lower bound */
+};
+
+struct meter_call;
+
+/* body is decoded. A failure is a refusal, and its message names the way to allow the request. */
+int meter_call_open(const struct meter *meter, const struct prices *prices,
+		    const struct meter_request *request, const void *body, size_t len,
+		    struct meter_call **out, struct error *err);
+void meter_call_free(struct meter_call *call);
+DEFINE_CLEANUP(meter_call)
+
+const struct meter_bound *meter_call_bound(const struct meter_call *call);
+
+/* The free POST that counts this call's input; then its reply, which may lower the bound. */
+void meter_call_count_request(const struct meter_call *call, struct buffer *path,
+			      struct buffer *body);
+void meter_call_count_reply(struct meter_call *call, const void *body, size_t len);
+
+/*
+ * Appends the body to send, which costs at most granted and asks for usage to be reported.
+ * Returns the output limit if that had to be lowered, else 0.
+ */
+int64_t meter_call_fit(struct meter_call *call, int64_t granted, struct buffer *body);
+
+/* The decoded body of the reply, in pieces of any size. Memory stays bounded. */
+void meter_call_read(struct meter_call *call, const void *bytes, size_t len);
+
+struct meter_charge {
+	int64_t cost;
+	bool estimated; /* final usage never came, so this is the reservation less what is known */
+	int64_t input_tokens;
+	int64_t output_tokens;
+};
+
+/* For a request that may have left. status is 0 if no reply began. */
+struct meter_charge meter_call_charge(struct meter_call *call, int status, bool reply_complete);

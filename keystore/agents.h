@@ -1,0 +1,43 @@
+/* Agents: each has its own key, policy and budget. An unknown name fails with ENOENT. */
+#pragma once
+
+#include "keystore/store.h"
+#include "keystore/terms/policy.h"
+
+#define DEFAULT_AGENT "default"
+
+struct agent {
+	const char *name;
+	struct policy policy;
+	bool revoked;
+	int64_t created;
+	int64_t spent_today; /* in this UTC day */
+	int64_t reserved;
+};
+
+int agent_add(struct store *store, const char *name, const struct policy *policy,
+	      struct error *err);
+int agent_get(struct store *store, const char *name, struct arena *arena, struct agent *out,
+	      struct error *err);
+/* In order of name. */
+int agent_list(struct store *store, struct arena *arena, struct agent **out, size_t *count,
+	       struct error *err);
+int agent_set_policy(struct store *store, const char *name, const struct policy *policy,
+		     struct error *err);
+
+/* A revoked agent keeps all that it has, but starts no task and sends no request. */
+int agent_revoke(struct store *store, const char *name, struct error *err);
+int agent_resume(struct store *store, const char *name, struct error *err);
+
+/* Destroys its key and the secrets that it alone holds. Fails with EBUSY while it has tasks. */
+int agent_remove(struct store *store, const char *name, struct error *err);
+
+/*
+ * Notes are sealed records that other parts keep under a label: an agent's certificate
+ * authority, the owner's prices. With agent NULL the note belongs to the whole store.
+ * *out is NULL if there is no such note, and a NULL value removes one.
+ */
+int note_get(struct store *store, const char *agent, const char *label, struct secret **out,
+	     struct error *err);
+int note_put(struct store *store, const char *agent, const char *label, const void *value,
+	     size_t len, struct error *err);

@@ -1,0 +1,65 @@
+"""Fixtures for tests that drive the built command. $VAULT_BUILD names the build directory."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+import isolation
+from driver import Vault
+
+PROJECT = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def scratch():
+    """A directory that every user can reach. From here on the only network is loopback."""
+    path = Path(tempfile.mkdtemp(prefix="vault-test-", dir="/var/tmp"))
+    path.chmod(0o755)
+    isolation.enter(path)
+    yield path
+    subprocess.run(["chmod", "-R", "u+rwX", path], check=False)
+    shutil.rmtree(path, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def program(scratch):
+    """A copy of the build, since the checkout may be closed to an ordinary user."""
+    copy = scratch / "programs"
+    copy.mkdir()
+    for file in (PROJECT / os.environ.get("VAULT_BUILD", "build") / "vault").glob("vault*"):
+        if file.is_file():
+            shutil.copy(file, copy)
+    return copy / "vault"
+
+
+@pytest.fixture
+def new_vault(scratch, program):
+    """Makes users who have no store yet."""
+    made = []
+
+    def make(as_root=False):
+        if as_root and os.geteuid() != 0:
+            pytest.skip("needs root")
+        uid = 0 if as_root else os.geteuid() or isolation.ORDINARY_UID
+        made.append(Vault(program, Path(tempfile.mkdtemp(dir=scratch)), uid))
+        return made[-1]
+
+    yield make
+    for user in made:
+        user.close()
+
+
+@pytest.fixture
+def vault(new_vault):
+    """An ordinary user with a store."""
+    return new_vault().init()
+
+
+@pytest.fixture(params=["user", "root"])
+def any_vault(new_vault, request):
+    """Runs the test as an ordinary user and as root."""
+    return new_vault(as_root=request.param == "root").init()

@@ -1,0 +1,54 @@
+"""Puts each test process in its own network and mount namespaces, with only loopback."""
+
+import ctypes
+import os
+import subprocess
+from pathlib import Path
+
+CLONE_NEWNS = 0x00020000
+CLONE_NEWNET = 0x40000000
+MS_BIND = 0x1000
+MS_REC = 0x4000
+MS_PRIVATE = 0x40000
+PR_CAP_AMBIENT = 47
+PR_CAP_AMBIENT_CLEAR_ALL = 4
+
+ORDINARY_UID = 4242
+libc = ctypes.CDLL(None, use_errno=True)
+
+
+def check(result: int, what: str) -> None:
+    if result != 0:
+        reason = os.strerror(ctypes.get_errno())
+        raise OSError(f"{what}: {reason}; run the tests with scripts/test")
+
+
+def bind(source: Path, target: Path) -> None:
+    check(libc.mount(bytes(source), bytes(target), None, MS_BIND, None), f"binding {target}")
+
+
+def replace_system_file(scratch: Path, name: str, text: str) -> None:
+    copy = scratch / name
+    copy.write_text(text)
+    copy.chmod(0o644)
+    bind(copy, Path("/etc") / name)
+
+
+def enter(scratch: Path) -> None:
+    check(libc.unshare(CLONE_NEWNS | CLONE_NEWNET), "making namespaces")
+    check(libc.mount(None, b"/", None, MS_REC | MS_PRIVATE, None), "making mounts private")
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True, env={"PATH": "/usr/sbin:/bin"})
+    Path("/proc/sys/net/ipv4/ip_unprivileged_port_start").write_text("0")
+    replace_system_file(scratch, "hosts", "127.0.0.1 localhost\n::1 localhost\n")
+    if os.geteuid() == 0:
+        user = f"tester:x:{ORDINARY_UID}:{ORDINARY_UID}:Tester:/nonexistent:/bin/sh\n"
+        replace_system_file(scratch, "passwd", Path("/etc/passwd").read_text() + user)
+    # An ordinary caller holds these only to get this far; the product must not inherit them.
+    libc.prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0)
+
+
+def map_hosts(address: str, *names: str) -> None:
+    """Makes the names resolve to a loopback address, for this test process and its children."""
+    hosts = Path("/etc/hosts")
+    kept = [line for line in hosts.read_text().splitlines() if line.split()[1] not in names]
+    hosts.write_text("\n".join(kept + [f"{address} {name}" for name in names]) + "\n")
