@@ -5,7 +5,12 @@
 
 #include "base/strings.h"
 
-enum { HOST_NAME_SIZE = 254 };
+enum { HOST_NAME_SIZE = 254, HTTP_PORT = 80, HTTPS_PORT = 443 };
+
+/* Copies a host name or IPv4 address in lower case, without a final dot. False if it is neither. */
+bool host_name_normalise(const char *text, size_t len, char out[HOST_NAME_SIZE]);
+bool host_is_address(const char *host);
+bool host_is_loopback(const char *host);
 
 /* "api.example.com", "*.example.com:8443", "localhost:5432", "192.0.2.7:22". */
 struct host_pattern {
@@ -18,6 +23,8 @@ struct host_pattern {
 int host_pattern_parse(const char *text, struct host_pattern *out, struct error *err);
 int host_pattern_check(const char *text, struct error *err);
 bool host_pattern_matches(const struct host_pattern *pattern, const char *host, uint16_t port);
+/* The same, at any port. */
+bool host_pattern_names(const struct host_pattern *pattern, const char *host);
 
 /* A route is a method or a star, a space, and a path in which a star is part of one segment and
  * two stars are any number of segments. */
