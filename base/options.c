@@ -1,6 +1,7 @@
 #include "base/options.h"
 
-#include "base/units.h"
+#include <inttypes.h>
+#include <stdio.h>
 
 static void *field_of(const struct option_spec *option, void *fields)
 {
@@ -94,6 +95,23 @@ void option_copy(const struct option_spec *option, void *to, const void *from)
 	memcpy(field_of(option, to), option_field(option, from), field_size(option));
 }
 
+struct formatted option_format(const struct option_spec *option, int64_t value)
+{
+	struct formatted count;
+
+	switch (option->type) {
+	case OPTION_MONEY:
+		return format_money(value);
+	case OPTION_DURATION:
+		return format_duration(value);
+	case OPTION_SIZE:
+		return format_size(value);
+	default:
+		snprintf(count.text, sizeof count.text, "%" PRId64, value);
+		return count;
+	}
+}
+
 static json_t *field_to_json(enum option_type type, const void *field)
 {
 	const struct amount *amount = field;
@@ -158,8 +176,7 @@ static int set_from_json(const struct option_spec *option, void *fields, json_t 
 		return 0;
 	if (option->type != OPTION_LIST || !json_is_array(value))
 		return set_from_scalar(option, fields, value, arena, err);
-	/* An empty list is set, and allows nothing. */
-	((struct strings *)field_of(option, fields))->items = arena_alloc(arena, 1, sizeof(char *));
+	*(struct strings *)field_of(option, fields) = strings_none();
 	json_array_foreach (value, index, item)
 		TRY(set_from_scalar(option, fields, item, arena, err));
 	return 0;

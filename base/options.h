@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/units.h"
 
 enum option_type {
 	OPTION_FLAG,     /* bool */
@@ -38,6 +39,9 @@ int option_set(const struct option_spec *option, void *fields, const char *text,
 bool option_is_set(const struct option_spec *option, const void *fields);
 void option_copy(const struct option_spec *option, void *to, const void *from);
 
+/* A quantity, as its flag takes it. */
+struct formatted option_format(const struct option_spec *option, int64_t value);
+
 /* An object with the fields that are set. */
 json_t *options_to_json(const struct option_spec *table, const void *fields);
 /* Sets the fields that the object names; null unsets one. Refuses unknown keys. */
@@ -47,6 +51,12 @@ int options_from_json(const struct option_spec *table, void *fields, json_t *obj
 static inline const void *option_field(const struct option_spec *option, const void *fields)
 {
 	return (const char *)fields + option->offset;
+}
+
+/* Whether it is a count, money, a duration or a size. */
+static inline bool option_is_quantity(const struct option_spec *option)
+{
+	return option->type >= OPTION_COUNT;
 }
 
 static inline int64_t amount_or(struct amount amount, int64_t fallback)

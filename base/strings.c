@@ -4,6 +4,12 @@
 
 #include "base/buffer.h"
 
+struct strings strings_none(void)
+{
+	static const char *nothing[1];
+	return (struct strings){.items = nothing};
+}
+
 void strings_add(struct arena *arena, struct strings *list, const char *text)
 {
 	*ARENA_PUSH(arena, list->items, list->count) = arena_strdup(arena, text);

@@ -16,6 +16,8 @@ struct strings {
 	for (const char *item = NULL, *const *item##_at = (list)->items; \
 	     item##_at && (item = *item##_at); item##_at++)
 
+/* An empty list whose items are not NULL: as an option it is set, and allows nothing. */
+struct strings strings_none(void);
 /* Adds a copy of text. */
 void strings_add(struct arena *arena, struct strings *list, const char *text);
 bool strings_contain(const struct strings *list, const char *text);

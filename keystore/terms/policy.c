@@ -38,6 +38,8 @@ const struct option_spec policy_options[] = {
 	{"ttl", OPTION_DURATION, AT(ttl), "DURATION", "Refuse keyed requests after this long"},
 	{"soft-cap", OPTION_SWITCH, AT(soft_cap), NULL, "Admit requests whose cost has no bound"},
 	{"model", OPTION_LIST, AT(model), "GLOB", "Allow only these models"},
+	{"allow-route", OPTION_LIST, AT(allow_route), "ROUTE",
+	 "Use keys only for these: 'GET /repos/**'", route_check},
 	{"allow-host", OPTION_LIST, AT(allow_host), "HOST[:PORT]",
 	 "Reach this too, without a key; or a group: @npm", host_or_group_check},
 	{"ask-hosts", OPTION_SWITCH, AT(ask_hosts), NULL, "Hold other hosts for `vault approve`"},
@@ -58,3 +60,69 @@ const struct option_spec policy_options[] = {
 	{"max-output", OPTION_SIZE, AT(max_output), "SIZE", "End it past this much output"},
 	{0},
 };
+
+static int resolve_each(struct strings *paths, struct arena *arena, struct error *err)
+{
+	for (size_t i = 0; i < paths->count; i++) {
+		AUTO_FREE char *real = realpath(paths->items[i], NULL);
+		if (!real)
+			return fail(err, errno, "cannot give access to %s: %m; check the path",
+				    paths->items[i]);
+		paths->items[i] = arena_strdup(arena, real);
+	}
+	return 0;
+}
+
+int policy_resolve_paths(struct policy *policy, struct arena *arena, struct error *err)
+{
+	TRY(resolve_each(&policy->read, arena, err));
+	return resolve_each(&policy->write, arena, err);
+}
+
+void policy_inherit(struct policy *policy, const struct policy *defaults)
+{
+	const struct policy own = *policy;
+
+	for (const struct option_spec *option = policy_options; option->name; option++)
+		if (!option_is_set(option, policy))
+			option_copy(option, policy, defaults);
+	/* Together these two are one choice of secrets. */
+	if (own.env.items || own.memfd.items) {
+		policy->env = own.env;
+		policy->memfd = own.memfd;
+	}
+}
+
+void policy_inherit_restrictions(struct policy *policy, const struct policy *defaults)
+{
+	struct policy restrictions = {
+		.model = defaults->model,
+		.allow_route = defaults->allow_route,
+		.allow_command = defaults->allow_command,
+	};
+
+	for (const struct option_spec *option = policy_options; option->name; option++)
+		if (option_is_quantity(option))
+			option_copy(option, &restrictions, defaults);
+	policy_inherit(policy, &restrictions);
+}
+
+void policy_close(struct policy *policy)
+{
+	const struct amount off = amount_of(false);
+
+	policy_inherit(policy, &(struct policy){
+				       .cap = amount_of(DEFAULT_CAP),
+				       .pids = amount_of(DEFAULT_PIDS),
+				       .allow_host = strings_none(),
+				       .publish = strings_none(),
+				       .read = strings_none(),
+				       .write = strings_none(),
+				       .keep_env = strings_none(),
+				       .home = "task",
+				       .soft_cap = off,
+				       .ask_hosts = off,
+				       .allow_userns = off,
+				       .no_mask = off,
+			       });
+}

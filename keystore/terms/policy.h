@@ -18,6 +18,7 @@ struct policy {
 	struct amount ttl;
 	struct amount soft_cap;
 	struct strings model;
+	struct strings allow_route;
 	struct strings allow_host;
 	struct amount ask_hosts;
 	struct strings publish;
@@ -41,8 +42,18 @@ extern const struct option_spec policy_options[];
 int policy_resolve_paths(struct policy *policy, struct arena *arena, struct error *err);
 
 /*
- * Gives *wanted every option that it leaves unset from limit, and fails with EPERM, naming the
- * option, where it asks for more than limit allows. Paths are already resolved.
+ * Fails with EPERM where wanted asks for more than limit allows. The message is only the excess,
+ * such as "--cap over $5.00", for the caller to put in a sentence. An option that either leaves
+ * unset passes. Paths are already resolved. Which secrets a task gets depends on what is stored,
+ * so env and memfd are left to its plan.
  */
-int policy_narrow(struct policy *wanted, const struct policy *limit, struct arena *arena,
-		  struct error *err);
+int policy_check_within(const struct policy *wanted, const struct policy *limit, struct error *err);
+
+/* Gives policy each option that it leaves unset from defaults. */
+void policy_inherit(struct policy *policy, const struct policy *defaults);
+
+/* The same for restrictions only: hosts, paths and permissions are not handed down. */
+void policy_inherit_restrictions(struct policy *policy, const struct policy *defaults);
+
+/* Sets each unset option to its built-in default, so that as a limit it leaves nothing open. */
+void policy_close(struct policy *policy);
