@@ -41,6 +41,9 @@ DEFINE_CLEANUP(store)
  *
  *	TRY(store_begin(store, SQL_WRITE_SYNCED, err));
  *	return store_end(store, do_the_steps(store, err), err);
+ *
+ * Beginning fails with EKEYEXPIRED once another process has changed the master key: unlock again
+ * and repeat. Whatever finds a row changed, missing or out of date fails with EBADMSG.
  */
 int store_begin(struct store *store, enum sql_access access, struct error *err);
 int store_end(struct store *store, int result, struct error *err);
@@ -50,3 +53,6 @@ struct audit_chain *store_chain(struct store *store);
 
 /* Commits an event that goes with no other change. Keystore functions record their own. */
 int store_record(struct store *store, const struct audit_event *event, struct error *err);
+
+/* Checks every row outside the audit log, which the caller checks against store_chain(). */
+int store_verify(struct store *store, struct error *err);
