@@ -33,3 +33,19 @@ extern const char audit_schema[];
 
 /* Within a write transaction. Advances chain->head. */
 int audit_append(struct audit_chain *chain, const struct audit_event *event, struct error *err);
+
+/* An event as it is stored. */
+struct audit_record {
+	int64_t sequence; /* from 1 */
+	int64_t time;
+	const char *kind;
+	const char *agent;
+	const char *task;
+	const char *secret;
+	const char *detail; /* JSON, or NULL */
+	unsigned char hash[AUDIT_HASH_SIZE];
+};
+
+/* What the record's hash must be if it follows previous. */
+struct audit_head audit_link(const struct secret *key, const struct audit_head *previous,
+			     const struct audit_record *record);

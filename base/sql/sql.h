@@ -1,6 +1,9 @@
 /*
  * The one way to the database. Statements are portable between SQLite and PostgreSQL: they are
  * string constants with $1, $2... for values, prepared once and cached by address.
+ *
+ * A damaged database fails with EBADMSG, a broken constraint with EEXIST. After any failure, roll
+ * the transaction back: PostgreSQL refuses to go on with it.
  */
 #pragma once
 
@@ -41,7 +44,9 @@ enum sql_access {
 	SQL_WRITE_SYNCED, /* holds the write lock; on disk when the commit returns */
 };
 
-/* Waits for the write lock, if it needs it, for up to a minute. */
+/* How long to wait for the write lock before failing with EBUSY; a minute at first. */
+void sql_set_patience(struct sql *db, int64_t patience);
+
 int sql_begin(struct sql *db, enum sql_access access, struct error *err);
 int sql_commit(struct sql *db, struct error *err);
 void sql_rollback(struct sql *db);
@@ -54,12 +59,24 @@ int sql_scrub(struct sql *db, struct error *err);
 /* The database's clock, which all of its users share. */
 int64_t sql_now(struct sql *db);
 
-/* Runs statements that define tables. Their column types are BIGINT, TEXT and BYTEA. */
+/*
+ * Runs statements that define tables. Their column types are BIGINT, TEXT and BYTEA. A table may
+ * end with WITHOUT ROWID, which saves SQLite an index and means nothing to PostgreSQL.
+ */
 int sql_define(struct sql *db, const char *statements, struct error *err);
+/* Returns 1 or 0. */
+int sql_has_table(struct sql *db, const char *name, struct error *err);
 
 /* Returns the number of rows changed. */
 int sql_run(struct sql *db, const char *statement, const struct sql_value *values,
 	    struct error *err);
+
+/*
+ * sql_run() without the count, which spares a round trip to a server. Only within a transaction:
+ * a failure may show as late as its commit.
+ */
+int sql_send(struct sql *db, const char *statement, const struct sql_value *values,
+	     struct error *err);
 
 /* Values are copied. Free the rows before the transaction ends. */
 int sql_query(struct sql *db, const char *statement, const struct sql_value *values,
