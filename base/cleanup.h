@@ -28,6 +28,7 @@
 		taken_;                                   \
 	})
 
+#define UNUSED __attribute__((unused))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 static inline void free_cleanup(void *pointer)

@@ -14,37 +14,52 @@ static bool is_shown(wchar_t c)
 	bool is_control = c < 0x20 || (c >= 0x7f && c < 0xa0);
 	bool moves_text = c == 0x200e || c == 0x200f || (c >= 0x2028 && c <= 0x202e) ||
 			  (c >= 0x2066 && c <= 0x2069);
-	return !is_control && !moves_text && c <= 0x10ffff;
+	return !is_control && !moves_text;
 }
 
-/* The length of the character at text, or 0 if it must be escaped. */
-static size_t shown_length(const char *text, size_t len)
+/* The length of the UTF-8 character at text, or 0 if there is none. */
+static size_t decode(const char *text, size_t len, wchar_t *c)
 {
 	static _Thread_local locale_t utf8;
-	wchar_t c = (unsigned char)*text;
 
-	if (c < 0x80)
-		return is_shown(c);
+	*c = (unsigned char)*text;
+	if (*c < 0x80)
+		return 1;
 	if (!utf8)
 		utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
 	locale_t previous = uselocale(utf8);
-	size_t used = mbrtowc(&c, text, len, &(mbstate_t){0});
+	size_t used = mbrtowc(c, text, len, &(mbstate_t){0});
 	uselocale(previous);
-	return used > 1 && used <= len && is_shown(c) ? used : 0;
+	return used > 1 && used <= len && *c <= 0x10ffff ? used : 0;
+}
+
+static void append_valid(struct buffer *out, const char *text, size_t len, bool only_shown)
+{
+	size_t copied = 0;
+
+	for (size_t at = 0; at < len;) {
+		wchar_t c = 0;
+		size_t used = decode(text + at, len - at, &c);
+		if (used && (!only_shown || is_shown(c))) {
+			at += used;
+			continue;
+		}
+		buffer_append(out, text + copied, at - copied);
+		buffer_printf(out, "\\x%02x", (unsigned char)text[at]);
+		copied = ++at;
+	}
+	if (copied < len)
+		buffer_append(out, text + copied, len - copied);
 }
 
 void text_escape(struct buffer *out, const void *bytes, size_t len)
 {
-	const char *text = bytes;
+	append_valid(out, bytes, len, true);
+}
 
-	for (size_t at = 0; at < len;) {
-		size_t shown = shown_length(text + at, len - at);
-		if (shown)
-			buffer_append(out, text + at, shown);
-		else
-			buffer_printf(out, "\\x%02x", (unsigned char)text[at]);
-		at += shown ? shown : 1;
-	}
+void text_repair(struct buffer *out, const void *bytes, size_t len)
+{
+	append_valid(out, bytes, len, false);
 }
 
 void notice(const char *format, ...)

@@ -9,5 +9,8 @@
  */
 void text_escape(struct buffer *out, const void *bytes, size_t len);
 
+/* Appends bytes as valid UTF-8, for a program to read: only stray bytes become \xNN. */
+void text_repair(struct buffer *out, const void *bytes, size_t len);
+
 /* Writes "vault: " and the escaped line to stderr. */
 void notice(const char *format, ...) PRINTF_LIKE(1);

@@ -63,13 +63,17 @@ const struct option_spec policy_options[] = {
 
 static int resolve_each(struct strings *paths, struct arena *arena, struct error *err)
 {
-	for (size_t i = 0; i < paths->count; i++) {
-		AUTO_FREE char *real = realpath(paths->items[i], NULL);
+	struct strings resolved = {0};
+
+	FOR_EACH_STRING (path, paths) {
+		AUTO_FREE char *real = realpath(path, NULL);
 		if (!real)
 			return fail(err, errno, "cannot give access to %s: %m; check the path",
-				    paths->items[i]);
-		paths->items[i] = arena_strdup(arena, real);
+				    path);
+		strings_add(arena, &resolved, real);
 	}
+	if (resolved.count)
+		*paths = resolved;
 	return 0;
 }
 

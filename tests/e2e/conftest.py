@@ -11,6 +11,8 @@ import pytest
 import isolation
 from driver import Vault
 
+pytest_plugins = ["standin.fixtures"]
+
 PROJECT = Path(__file__).resolve().parents[2]
 
 

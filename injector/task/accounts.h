@@ -1,0 +1,41 @@
+/* A running task's dealings with the store: admitting, settling, asking, and recording refusals. */
+#pragma once
+
+#include "injector/task/issue.h"
+#include "injector/task/refusals.h"
+
+struct accounts {
+	struct store *store;
+	const struct task *task;
+	struct issued *issued;
+	void *context;
+	/* The task cannot go on. cause is NULL if it was revoked. */
+	void (*must_end)(void *context, const struct error *cause);
+
+	/* The rest starts zeroed. */
+	struct refusals refusals;
+	struct event *sync_timer;
+	struct event *flush_timer;
+	bool in_transaction;
+	bool requests_unsynced;
+};
+
+/* From here on, whatever is committed reaches the disk within a second. */
+void accounts_start(struct accounts *accounts, struct event_base *events);
+void accounts_cleanup(struct accounts *accounts);
+
+struct broker_handlers accounts_handlers(struct accounts *accounts);
+
+/* store_begin(), for a task that may have outlived a change of the master key. */
+int accounts_begin(struct accounts *accounts, enum sql_access access, struct error *err);
+
+/* The task's record as it stands now. */
+int accounts_read(struct accounts *accounts, struct arena *arena, struct task *out,
+		  struct error *err);
+
+/* Records that the task asked the supervisor for something that it may not have. */
+void accounts_refuse(struct accounts *accounts, const char *reason, const char *asked);
+
+/* Records the end, and gives the task's final record. */
+int accounts_close(struct accounts *accounts, const char *reason, int status, struct arena *arena,
+		   struct task *out, struct error *err);

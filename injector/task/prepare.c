@@ -1,0 +1,144 @@
+/* From a request and the store to the plans that the broker and the sandbox carry out. */
+#include "injector/task/supervisor.h"
+
+#include <sodium.h>
+
+#include "base/io.h"
+#include "injector/meter/meter.h"
+#include "keystore/agents.h"
+#include "keystore/custody/unlock.h"
+
+#define AUTHORITY_NOTE "authority"
+
+/* Each agent's certificate authority is made when its first task needs it. */
+static int create_authority(struct store *store, const char *agent, struct secret **out,
+			    struct error *err)
+{
+	AUTO(secret) *authority = NULL;
+
+	TRY(broker_make_authority(agent, &authority, err));
+	TRY(note_put(store, agent, AUTHORITY_NOTE, authority->bytes, authority->len, err));
+	*out = TAKE(authority);
+	return 0;
+}
+
+static int read_store(struct supervisor *supervisor, struct error *err)
+{
+	const struct task_request *request = supervisor->request;
+	struct store *store = supervisor->store;
+	struct agent agent;
+
+	TRY(agent_get(store, request->agent ? request->agent : DEFAULT_AGENT, &supervisor->arena,
+		      &agent, err));
+	supervisor->task.agent = agent.name;
+
+	const struct bounds bounds = {.agent = agent.name, .policy = &agent.policy};
+	TRY(plan_options(request, &bounds, &supervisor->arena, &supervisor->options, err));
+	TRY(issue_secrets(store, request, &bounds, &supervisor->options, &supervisor->issued, err));
+	TRY(note_get(store, agent.name, AUTHORITY_NOTE, &supervisor->authority, err));
+	return note_get(store, NULL, PRICES_NOTE, &supervisor->prices, err);
+}
+
+static void describe_task(struct supervisor *supervisor, const char *workspace)
+{
+	const struct policy *options = &supervisor->options;
+	struct task *task = &supervisor->task;
+
+	random_hex(supervisor->id, sizeof supervisor->id);
+	task->id = supervisor->id;
+	task->program = supervisor->request->argv.items[0];
+	task->workspace = workspace;
+	strings_add(&supervisor->arena, &task->writable, workspace);
+	FOR_EACH_STRING (path, &options->write)
+		strings_add(&supervisor->arena, &task->writable, path);
+	task->readable = options->read;
+	task->grants = supervisor->issued.grants;
+	task->grant_count = supervisor->issued.count;
+	task->cap = options->cap.value;
+	task->max_requests = options->max_requests;
+	if (options->ttl.set)
+		task->expires =
+			amount_of(sql_now(store_db(supervisor->store)) + options->ttl.value);
+}
+
+static int plan_broker(struct supervisor *supervisor, struct error *err)
+{
+	if (!supervisor->authority)
+		TRY(create_authority(supervisor->store, supervisor->task.agent,
+				     &supervisor->authority, err));
+	supervisor->broker_plan = (struct broker_plan){
+		.task = supervisor->id,
+		.agent = supervisor->task.agent,
+		.policy = &supervisor->options,
+		.credentials = supervisor->issued.credentials,
+		.credential_count = supervisor->issued.count,
+		.authority = supervisor->authority,
+		.prices = supervisor->prices,
+	};
+	return broker_plan_network(&supervisor->broker_plan, &supervisor->arena,
+				   &supervisor->network, err);
+}
+
+static const char *kept_home_path(struct supervisor *supervisor, const char *store_path)
+{
+	const char *workspace = supervisor->task.workspace;
+	unsigned char hash[crypto_generichash_BYTES_MIN];
+	char name[2 * sizeof hash + 1];
+
+	crypto_generichash(hash, sizeof hash, (const unsigned char *)workspace, strlen(workspace),
+			   NULL, 0);
+	return arena_printf(&supervisor->arena, "%s/homes/%s/%s", store_path,
+			    supervisor->task.agent,
+			    sodium_bin2hex(name, sizeof name, hash, sizeof hash));
+}
+
+static int plan_sandbox(struct supervisor *supervisor, struct error *err)
+{
+	struct sandbox_plan *plan = &supervisor->sandbox_plan;
+	struct arena *arena = &supervisor->arena;
+	const char *store_path = NULL;
+
+	TRY(store_directory(arena, &store_path, err));
+	*plan = (struct sandbox_plan){
+		.policy = &supervisor->options,
+		.workspace = supervisor->task.workspace,
+		.program = supervisor->request->argv.items[0],
+		.state = arena_printf(arena, "%s/sandbox", store_path),
+		.files = supervisor->network.files,
+		.file_count = supervisor->network.file_count,
+		.listeners = supervisor->network.listeners,
+		.listener_count = supervisor->network.listener_count,
+	};
+	TRY(make_directories(plan->state, 0700, err));
+	if (equal(supervisor->options.home, "agent")) {
+		plan->kept_home = kept_home_path(supervisor, store_path);
+		TRY(make_directories(plan->kept_home, 0700, err));
+	}
+	return unlock_private_paths(supervisor->store, arena, &plan->hidden, err);
+}
+
+/* In rising order of precedence. */
+static int plan_delivery(struct supervisor *supervisor, struct error *err)
+{
+	struct delivery *delivery = &supervisor->delivery;
+
+	delivery_keep(delivery, supervisor->request->environment, &supervisor->options.keep_env);
+	delivery_set_all(delivery, &supervisor->issued.settings);
+	delivery_set_all(delivery, &supervisor->network.environment);
+	delivery_set(delivery, "VAULT_TASK", supervisor->id);
+	return issued_deliver(&supervisor->issued, &supervisor->request->argv, delivery, err);
+}
+
+int supervisor_prepare(struct supervisor *supervisor, struct error *err)
+{
+	AUTO_FREE char *workspace = getcwd(NULL, 0);
+
+	if (!workspace)
+		return fail(err, errno, "cannot find the working directory: %m; cd to the project");
+	TRY(store_begin(supervisor->store, SQL_READ, err));
+	TRY(store_end(supervisor->store, read_store(supervisor, err), err));
+	describe_task(supervisor, arena_strdup(&supervisor->arena, workspace));
+	TRY(plan_broker(supervisor, err));
+	TRY(plan_sandbox(supervisor, err));
+	return plan_delivery(supervisor, err);
+}

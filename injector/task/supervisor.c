@@ -1,0 +1,209 @@
+/* Launches a prepared task, watches it, and records its end. */
+#include "injector/task/supervisor.h"
+
+#include "base/events.h"
+#include "base/text.h"
+#include "injector/task/report.h"
+
+/* How long replies that are under way get to report their usage, once the command has exited. */
+#define DRAIN_TIME (5 * SECOND)
+
+void supervisor_end(struct supervisor *supervisor, const char *reason, int status,
+		    const char *notice)
+{
+	if (!supervisor->reason) {
+		supervisor->reason = arena_strdup(&supervisor->arena, reason);
+		supervisor->status = status;
+		supervisor->notice = arena_strdup(&supervisor->arena, notice);
+	}
+	if (!supervisor->sandbox_ended)
+		sandbox_kill(supervisor->sandbox);
+}
+
+static void end_at_limit(struct supervisor *supervisor, const char *reason, int status,
+			 const char *option_name)
+{
+	const struct option_spec *option = option_find(policy_options, option_name);
+	const struct amount *limit = option_field(option, &supervisor->options);
+
+	supervisor_end(supervisor, reason, status,
+		       arena_printf(&supervisor->arena, "the task was ended at its limit: --%s %s",
+				    option_name, option_format(option, limit->value).text));
+}
+
+static void on_timeout(evutil_socket_t fd UNUSED, short what UNUSED, void *supervisor)
+{
+	end_at_limit(supervisor, "timeout", STATUS_TIMEOUT, "timeout");
+}
+
+static void on_output_exceeded(void *context)
+{
+	struct supervisor *supervisor = context;
+
+	/* Output is relayed after the command's end too, and what was cut must not pass as whole.
+	 */
+	if (supervisor->reason && equal(supervisor->reason, "exit"))
+		supervisor->reason = NULL;
+	end_at_limit(supervisor, "output-limit", STATUS_KILLED, "max-output");
+}
+
+static void on_must_end(void *supervisor, const struct error *cause)
+{
+	if (cause)
+		supervisor_end(supervisor, "failed", STATUS_REFUSED, cause->message);
+	else
+		supervisor_end(supervisor, "revoked", STATUS_KILLED, NULL);
+}
+
+static void on_signal(void *context, int number, bool whole_job)
+{
+	struct supervisor *supervisor = context;
+	sandbox_signal(supervisor->sandbox, number, whole_job);
+}
+
+static void on_stopped(void *context, int signal_number)
+{
+	struct supervisor *supervisor = context;
+	relay_suspend(supervisor->relay, signal_number);
+}
+
+static void on_ended(void *context, const struct sandbox_outcome *outcome)
+{
+	struct supervisor *supervisor = context;
+
+	supervisor->sandbox_ended = true;
+	supervisor_end(supervisor, outcome->reason, outcome->status, outcome->notice);
+}
+
+static int open_relay(struct supervisor *supervisor, struct error *err)
+{
+	const struct task_request *request = supervisor->request;
+	const struct relay_options options = {
+		.caller = {request->streams[0], request->streams[1], request->streams[2]},
+		.masker = supervisor->options.no_mask.value ? NULL : supervisor->issued.masker,
+		.max_output = supervisor->options.max_output,
+		.context = supervisor,
+		.signal = on_signal,
+		.output_exceeded = on_output_exceeded,
+	};
+
+	TRY(relay_open(supervisor->events, &options, &supervisor->relay, err));
+	supervisor->sandbox_plan.stdio = relay_task_fds(supervisor->relay);
+	return 0;
+}
+
+/* The sandbox is built while the store commits. Nothing secret is in it yet. */
+static int build_and_record(struct supervisor *supervisor, struct error *err)
+{
+	struct task *task = &supervisor->task;
+
+	TRY(open_relay(supervisor, err));
+	TRY(sandbox_build(supervisor->sandbox, &supervisor->sandbox_plan, err));
+	TRY(process_identify(getpid(), &task->processes[TASK_SUPERVISOR], err));
+	task->processes[TASK_INIT] = sandbox_init_process(supervisor->sandbox);
+	TRY(task_begin(supervisor->store, task, &supervisor->options, err));
+	supervisor->accounts = (struct accounts){
+		.store = supervisor->store,
+		.task = task,
+		.issued = &supervisor->issued,
+		.context = supervisor,
+		.must_end = on_must_end,
+	};
+	accounts_start(&supervisor->accounts, supervisor->events);
+	return 0;
+}
+
+static int launch(struct supervisor *supervisor, struct error *err)
+{
+	struct event_base *events = supervisor->events;
+	struct sandbox_command command =
+		delivery_command(&supervisor->delivery, supervisor->request->argv.items);
+
+	supervisor->broker_handlers = accounts_handlers(&supervisor->accounts);
+	supervisor->sandbox_handlers = (struct sandbox_handlers){supervisor, on_stopped, on_ended};
+	TRY(sandbox_ready(supervisor->sandbox, err));
+	TRY(broker_open(events, &supervisor->broker_plan, &supervisor->network,
+			sandbox_listener_fds(supervisor->sandbox), &supervisor->broker_handlers,
+			&supervisor->broker, err));
+	FOR_EACH_STRING (name, &supervisor->issued.withheld)
+		notice("%s is withheld since a revocation; `vault rotate %s` replaces it", name,
+		       name);
+	TRY(sandbox_run(supervisor->sandbox, &command, events, &supervisor->sandbox_handlers, err));
+	delivery_cleanup(&supervisor->delivery);
+	TRY(relay_start(supervisor->relay, err));
+	if (supervisor->options.timeout.set) {
+		struct timeval delay = timeval_of(supervisor->options.timeout.value);
+		supervisor->timeout = evtimer_new(events, on_timeout, supervisor);
+		evtimer_add(supervisor->timeout, &delay);
+	}
+	return 0;
+}
+
+static void watch(struct supervisor *supervisor)
+{
+	while (!supervisor->sandbox_ended)
+		event_base_loop(supervisor->events, EVLOOP_ONCE);
+	event_release(&supervisor->timeout);
+	if (equal(supervisor->reason, "exit"))
+		broker_drain(supervisor->broker, DRAIN_TIME);
+}
+
+/* Gives the task's last record, or its first if the store no longer answers. */
+static struct task record_end(struct supervisor *supervisor)
+{
+	struct task ended = supervisor->task;
+	struct error err;
+
+	broker_free(TAKE(supervisor->broker));
+	if (accounts_close(&supervisor->accounts, supervisor->reason, supervisor->status,
+			   &supervisor->arena, &ended, &err) < 0 &&
+	    !supervisor->notice)
+		supervisor->notice = arena_printf(
+			&supervisor->arena, "the task's end is not recorded: %s", err.message);
+	if (equal(ended.reason ? ended.reason : supervisor->reason, "revoked")) {
+		supervisor->reason = "revoked";
+		supervisor->status = STATUS_KILLED;
+		supervisor->notice =
+			arena_printf(&supervisor->arena, "task %s was revoked", ended.id);
+	}
+	return ended;
+}
+
+int supervisor_run(struct supervisor *supervisor, json_t **report, struct error *err)
+{
+	supervisor->events = events_new();
+	TRY(supervisor_prepare(supervisor, err));
+	TRY(build_and_record(supervisor, err));
+
+	int launched = launch(supervisor, err);
+	if (launched == 0)
+		watch(supervisor);
+	else
+		supervisor_end(supervisor, "failed", STATUS_REFUSED, NULL);
+	struct task ended = record_end(supervisor);
+	if (launched < 0 && !equal(supervisor->reason, "revoked"))
+		return launched;
+	if (launched == 0)
+		relay_finish(supervisor->relay);
+	ended.reason = supervisor->reason;
+	ended.status = supervisor->status;
+	*report = report_make(&ended, &supervisor->accounts.refusals, supervisor->notice);
+	return 0;
+}
+
+void supervisor_cleanup(struct supervisor *supervisor)
+{
+	event_release(&supervisor->timeout);
+	broker_free(supervisor->broker);
+	relay_free(supervisor->relay);
+	sandbox_free(supervisor->sandbox);
+	accounts_cleanup(&supervisor->accounts);
+	delivery_cleanup(&supervisor->delivery);
+	issued_cleanup(&supervisor->issued);
+	secret_free(supervisor->authority);
+	secret_free(supervisor->prices);
+	store_free(supervisor->store);
+	if (supervisor->events)
+		event_base_free(supervisor->events);
+	arena_cleanup(&supervisor->arena);
+}

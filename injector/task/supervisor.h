@@ -1,0 +1,50 @@
+/* The supervisor's state, for the files that take it through a task: prepare, launch, finish. */
+#pragma once
+
+#include "injector/redact/relay.h"
+#include "injector/task/accounts.h"
+
+struct supervisor {
+	const struct task_request *request;
+	struct arena arena;
+	struct event_base *events;
+	struct store *store;
+
+	/* What was decided. */
+	char id[TASK_ID_SIZE];
+	struct policy options;
+	struct issued issued;
+	struct task task;
+	struct secret *authority;
+	struct secret *prices;
+	struct broker_plan broker_plan;
+	struct broker_network network;
+	struct sandbox_plan sandbox_plan;
+	struct delivery delivery;
+
+	/* What runs. */
+	struct sandbox *sandbox;
+	struct relay *relay;
+	struct broker *broker;
+	struct broker_handlers broker_handlers;
+	struct sandbox_handlers sandbox_handlers;
+	struct accounts accounts;
+	struct event *timeout;
+
+	/* How it ended. The first reason stands. */
+	bool sandbox_ended;
+	const char *reason;
+	int status;
+	const char *notice;
+};
+
+/* Reads the store, and decides all that the task gets. Nothing is recorded or released yet. */
+int supervisor_prepare(struct supervisor *supervisor, struct error *err);
+
+/* Kills the task. notice is a line for the user, or NULL. */
+void supervisor_end(struct supervisor *supervisor, const char *reason, int status,
+		    const char *notice);
+
+/* Runs the task from a supervisor that holds only its request. */
+int supervisor_run(struct supervisor *supervisor, json_t **report, struct error *err);
+void supervisor_cleanup(struct supervisor *supervisor);
