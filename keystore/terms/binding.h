@@ -58,3 +58,9 @@ static inline enum entry_kind binding_kind(const struct binding *binding)
 
 /* "brokered", "raw", "plain" or "admin". */
 const char *binding_kind_name(const struct binding *binding);
+
+/* When a value stored at that time falls due for rotation; 0 for never. */
+static inline int64_t binding_due(const struct binding *binding, int64_t stored)
+{
+	return binding->rotate_every.set ? stored + binding->rotate_every.value : 0;
+}

@@ -1,0 +1,62 @@
+#include "keystore/custody/capture.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/io.h"
+#include "base/process.h"
+#include "base/units.h"
+
+/* Ends with the process, not with the pipe: an agent that it started may keep that open. */
+static int collect(const struct capture *capture, pid_t pid, int output, struct buffer *out,
+		   struct error *err)
+{
+	AUTO_FD pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	struct pollfd watch[] = {{.fd = output, .events = POLLIN}, {.fd = pidfd, .events = POLLIN}};
+	int64_t deadline = clock_monotonic() + capture->timeout;
+
+	if (pidfd < 0 || fcntl(output, F_SETFL, O_NONBLOCK) < 0)
+		return fail(err, errno, "cannot watch %s: %m", capture->what);
+	while (!watch[1].revents) {
+		int64_t left = deadline - clock_monotonic();
+		if (left <= 0)
+			return fail(err, ETIMEDOUT, "%s did not answer within %s", capture->what,
+				    format_duration(capture->timeout).text);
+		poll(watch, COUNT_OF(watch), (int)left);
+		if (read_all(output, capture->limit, out) == 0)
+			watch[0].fd = -1;
+		if (out->len > capture->limit)
+			return fail(err, EFBIG, "%s gave more than %zu KiB", capture->what,
+				    capture->limit / 1024);
+	}
+	return 0;
+}
+
+int capture_output(const struct capture *capture, struct buffer *out, struct error *err)
+{
+	AUTO_FREE int *fds = xreallocarray(NULL, (size_t)capture->fd_count, sizeof *fds);
+	int ends[2], status = 0;
+	pid_t pid = 0;
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return fail(err, errno, "cannot make a pipe: %m");
+	AUTO_FD output = ends[0];
+	AUTO_FD theirs = ends[1];
+	memcpy(fds, capture->fds, (size_t)capture->fd_count * sizeof *fds);
+	fds[STDOUT_FILENO] = theirs;
+	TRY(process_spawn(capture->argv, capture->environment, capture->directory, fds,
+			  capture->fd_count, &pid, err));
+	fd_close(&theirs);
+
+	int result = collect(capture, pid, output, out, err);
+	if (result < 0)
+		kill(pid, SIGKILL);
+	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 && result >= 0)
+		return fail(err, errno, "cannot wait for %s: %m", capture->what);
+	TRY(result);
+	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
