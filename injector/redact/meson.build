@@ -1,5 +1,16 @@
+# The broker process links this too.
+masker = declare_dependency(
+  link_with: static_library(
+    'masker',
+    files('mask/decoder.c', 'mask/encodings.c', 'mask/escape.c', 'mask/json.c'),
+    files('mask/masker.c', 'mask/matcher.c', 'mask/parts.c', 'mask/sieve.c'),
+    dependencies: base,
+  ),
+  dependencies: base,
+)
+
 redact_sources = files()
-redact_needs = [base, libevent, threads]
+redact_needs = [masker, libevent]
 redact = declare_dependency(
   link_with: static_library('redact', redact_sources, dependencies: redact_needs),
   dependencies: redact_needs,

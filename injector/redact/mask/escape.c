@@ -1,0 +1,111 @@
+#include "injector/redact/mask/escape.h"
+
+#include <ctype.h>
+#include <stdint.h>
+#include <string.h>
+
+enum { COLOUR_MAX = 48 };
+
+struct reader {
+	const unsigned char *text;
+	size_t len, at;
+	bool starved;
+};
+
+/* NUL, which is part of no escape, once the text is used up. */
+static unsigned char next_byte(struct reader *reader)
+{
+	if (reader->at < reader->len)
+		return reader->text[reader->at++];
+	reader->starved = true;
+	return '\0';
+}
+
+static bool read_hex(struct reader *reader, int digits, uint32_t *out)
+{
+	for (*out = 0; digits > 0; digits--) {
+		unsigned char digit = next_byte(reader);
+		if (!isxdigit(digit))
+			return false;
+		*out = *out * 16 + (digit <= '9' ? digit - '0' : (digit | 0x20) - 'a' + 10);
+	}
+	return true;
+}
+
+static bool read_hex_byte(struct reader *reader, struct escape *out)
+{
+	uint32_t value;
+
+	if (!read_hex(reader, 2, &value))
+		return false;
+	out->bytes[0] = (unsigned char)value;
+	return true;
+}
+
+static void put_utf8(uint32_t code, struct escape *out)
+{
+	static const unsigned char leads[] = {0x00, 0xc0, 0xe0, 0xf0};
+
+	out->len = 1 + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+	for (size_t i = out->len - 1; i > 0; i--, code >>= 6)
+		out->bytes[i] = 0x80 | (code & 0x3f);
+	out->bytes[0] = (unsigned char)(leads[out->len - 1] | code);
+}
+
+static bool read_unicode(struct reader *reader, struct escape *out)
+{
+	uint32_t code, low;
+
+	if (!read_hex(reader, 4, &code))
+		return false;
+	size_t alone = reader->at;
+	if (code >> 10 == 0xd800 >> 10 && next_byte(reader) == '\\' && next_byte(reader) == 'u' &&
+	    read_hex(reader, 4, &low) && low >> 10 == 0xdc00 >> 10)
+		code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
+	else
+		reader->at = alone;
+	put_utf8(code, out);
+	return true;
+}
+
+static bool read_backslashed(struct reader *reader, struct escape *out)
+{
+	static const unsigned char controls[256] = {
+		['b'] = '\b', ['f'] = '\f', ['n'] = '\n', ['r'] = '\r', ['t'] = '\t'};
+	unsigned char byte = next_byte(reader);
+
+	if (byte == 'u')
+		return read_unicode(reader, out);
+	if (byte == 'x')
+		return read_hex_byte(reader, out);
+	if (!controls[byte] && !ispunct(byte) && byte != ' ')
+		return false;
+	out->bytes[0] = controls[byte] ? controls[byte] : byte;
+	return true;
+}
+
+/* grep follows each colour with "erase to the end of the line", so that counts as one. */
+static bool read_colour(struct reader *reader, struct escape *out)
+{
+	if (next_byte(reader) != '[')
+		return false;
+	unsigned char byte = next_byte(reader);
+	while (byte >= '0' && byte <= ';' && reader->at < COLOUR_MAX)
+		byte = next_byte(reader);
+	if (byte != 'm' && byte != 'K')
+		return false;
+	out->len = 0;
+	return true;
+}
+
+bool escape_read(const unsigned char *text, size_t len, bool last, struct escape *out)
+{
+	struct reader reader = {.text = text, .len = len, .at = 1};
+
+	*out = (struct escape){.raw_len = 1, .len = 1, .bytes = {text[0]}};
+	if ((text[0] == '%' && read_hex_byte(&reader, out)) ||
+	    (text[0] == '\\' && read_backslashed(&reader, out)) ||
+	    (text[0] == '\033' && read_colour(&reader, out)))
+		out->raw_len = reader.at;
+	return last || !reader.starved;
+}
