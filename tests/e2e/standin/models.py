@@ -88,7 +88,7 @@ class Models:
         if key_of(request) != self.keys[request.host]:
             refuse(reply, 401, "invalid API key")
         elif request.method == "GET" and request.path.endswith("/models"):
-            reply.json({"object": "list", "data": [], "models": []})
+            reply.json({"models": []} if request.host == GEMINI else {"object": "list", "data": []})
         elif request.method == "POST" and re.fullmatch(COUNTING_ROUTES, request.path):
             field = "totalTokens" if request.path.endswith(":countTokens") else "input_tokens"
             reply.json({field: count_tokens(request.body)})

@@ -1,0 +1,79 @@
+# shellcheck shell=bash
+# What the scripts share. Source it from the project's root.
+
+# Debian's own, which sees the Python packages that apt installs.
+python=/usr/bin/python3
+
+say() {
+	printf '==> %s\n' "$*" >&2
+}
+
+die() {
+	printf '%s: %s\n' "$0" "$*" >&2
+	exit 1
+}
+
+as_root() {
+	if ((EUID == 0)); then
+		"$@"
+	elif command -v sudo >/dev/null; then
+		sudo "$@"
+	else
+		die "sudo is missing; as root, run: $*"
+	fi
+}
+
+# Names that an installed package provides count too: one from elsewhere may be both nodejs and npm.
+installed_packages() {
+	dpkg-query --show --showformat '${db:Status-Status} ${Package} ${Provides}\n' |
+		sed -n 's/^installed //p' | tr ', ' '\n' | sort -u
+}
+
+# packages_in GROUP...
+packages_in() {
+	local group
+	for group; do
+		sed -n "s/^$group  *//p" scripts/packages
+	done | tr ' ' '\n' | sort -u
+}
+
+# install_packages GROUP...
+install_packages() {
+	local missing
+	if ! command -v apt-get >/dev/null; then
+		say "This is not Debian, so nothing is installed; scripts/packages lists what is needed"
+		return
+	fi
+	mapfile -t missing < <(comm -23 <(packages_in "$@") <(installed_packages))
+	((${#missing[@]})) || return 0
+	say "Installing ${missing[*]}"
+	as_root apt-get -qq update
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
+		install --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# build DIRECTORY [MESON OPTION]...
+build() {
+	local directory=$1 again=()
+	shift
+	say "Building in $directory/"
+	[[ ! -e $directory/build.ninja ]] || again=(--reconfigure)
+	quietly meson setup "${again[@]}" "$directory" "$@" && quietly ninja -C "$directory"
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+	local output
+	output=$("$@" 2>&1) && return
+	printf '%s\n' "$output" >&2
+	return 1
+}
+
+# Runs Python with the right to make the namespaces that keep tests off the real network.
+isolated_python() {
+	if ((EUID == 0)); then
+		"$python" "$@"
+	else
+		unshare --user --map-current-user --keep-caps "$python" "$@"
+	fi
+}
