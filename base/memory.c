@@ -90,10 +90,21 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 	return block->bytes;
 }
 
+void *arena_join(struct arena *arena, const void *first, size_t first_len, const void *second,
+		 size_t second_len)
+{
+	char *joined = arena_alloc(arena, first_len + second_len + 1, 1);
+
+	if (first_len)
+		memcpy(joined, first, first_len);
+	if (second_len)
+		memcpy(joined + first_len, second, second_len);
+	return joined;
+}
+
 void *arena_copy(struct arena *arena, const void *bytes, size_t len)
 {
-	void *copy = arena_alloc(arena, len + 1, 1);
-	return len ? memcpy(copy, bytes, len) : copy;
+	return arena_join(arena, bytes, len, NULL, 0);
 }
 
 char *arena_strdup(struct arena *arena, const char *text)

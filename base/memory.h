@@ -37,5 +37,14 @@ char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2) 
 #define ARENA_PUSH(arena, array, count) \
 	((array) = arena_make_room(arena, array, count, sizeof *(array)), &(array)[(count)++])
 
+/* Replaces an array, which may be const, with a copy that has more elements at its end. */
+#define ARENA_EXTEND(arena, array, count, more, more_count)                  \
+	((array) = arena_join(arena, array, (count) * sizeof *(array), more, \
+			      (more_count) * sizeof *(array)),               \
+	 (count) += (more_count))
+
+void *arena_join(struct arena *arena, const void *first, size_t first_len, const void *second,
+		 size_t second_len) NEVER_NULL;
+
 /* For ARENA_PUSH. Keeps one zeroed element after the new one. */
 void *arena_make_room(struct arena *arena, void *array, size_t count, size_t size) NEVER_NULL;

@@ -11,9 +11,10 @@
 
 #include "base/io.h"
 
-enum { START_TIME_FIELD = 22 };
+/* Fields of /proc/PID/stat. */
+enum { TERMINAL_FIELD = 7, START_TIME_FIELD = 22 };
 
-int process_identify(pid_t pid, struct process_id *out, struct error *err)
+static int read_stat_field(pid_t pid, int wanted, int64_t *out, struct error *err)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/stat", pid);
 	AUTO(buffer) stat = {0};
@@ -21,12 +22,28 @@ int process_identify(pid_t pid, struct process_id *out, struct error *err)
 	TRY(read_file(path, 4096, &stat, err));
 	/* The second field is the program's name, which may hold anything. */
 	const char *field = strrchr(buffer_text(&stat), ')');
-	for (int number = 2; field && number < START_TIME_FIELD; number++)
+	for (int number = 2; field && number < wanted; number++)
 		field = strchr(field + 1, ' ');
 	if (!field)
 		return fail(err, ESRCH, "process %d has ended", pid);
-	*out = (struct process_id){.pid = pid, .started = strtoll(field, NULL, 10)};
+	*out = strtoll(field, NULL, 10);
 	return 0;
+}
+
+int process_identify(pid_t pid, struct process_id *out, struct error *err)
+{
+	TRY(read_stat_field(pid, START_TIME_FIELD, &out->started, err));
+	out->pid = pid;
+	return 0;
+}
+
+int64_t process_terminal(pid_t pid)
+{
+	int64_t device = 0;
+	struct error ignored;
+
+	read_stat_field(pid, TERMINAL_FIELD, &device, &ignored);
+	return device;
 }
 
 bool process_ended(int pidfd, int timeout)

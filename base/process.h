@@ -14,6 +14,9 @@ struct process_id {
 
 int process_identify(pid_t pid, struct process_id *out, struct error *err);
 
+/* The device number of its controlling terminal, or 0. */
+int64_t process_terminal(pid_t pid);
+
 /* A pidfd for that very process, or -ESRCH if it has ended. */
 int process_open(struct process_id id);
 

@@ -1,6 +1,7 @@
 subdir('redact')
 subdir('meter')
 subdir('sandbox')
+subdir('presets')
 subdir('delivery')
 subdir('broker')
 subdir('task')

@@ -31,6 +31,7 @@ struct command {
 	size_t max_operands;
 	bool takes_agent;
 	bool takes_json;
+	bool works_in_task; /* every other command is refused there, and that is recorded */
 	/* Flags end at the first operand, and each failure exits with EXIT_VAULT_FAILED. */
 	bool wraps_command;
 	struct option_group groups[2];

@@ -4,6 +4,7 @@
 
 #include "base/secret.h"
 #include "base/text.h"
+#include "injector/task/inside.h"
 #include "vault/arguments.h"
 #include "vault/help.h"
 
@@ -35,7 +36,10 @@ static int run(const struct command *command, char **words)
 		help_command(command);
 		return EXIT_SUCCESS;
 	}
-	status = command->run(&call, &err);
+	if (!command->works_in_task && inside_task())
+		status = inside_refuse(command->name, &err);
+	else
+		status = command->run(&call, &err);
 	if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
 		status = fail(&err, errno, "cannot write the output: %m");
 	if (status >= 0)

@@ -2,7 +2,7 @@
 #include "vault/command.h"
 
 extern const struct command __attribute__((weak)) command_exec, command_ps, command_spend,
-	command_extend, command_approve, command_deny, command_mcp, command_doctor;
+	command_budget, command_extend, command_approve, command_deny, command_mcp, command_doctor;
 extern const struct command __attribute__((weak)) command_set, command_import, command_list,
 	command_share, command_reveal, command_rotate, command_remove;
 extern const struct command __attribute__((weak)) command_agent_add, command_agent_set,
@@ -20,8 +20,8 @@ static const struct command *table[5][16];
 __attribute__((constructor)) static void keep_built_commands(void)
 {
 	const struct command *all[5][16] = {
-		{&command_exec, &command_ps, &command_spend, &command_extend, &command_approve,
-		 &command_deny, &command_mcp, &command_doctor},
+		{&command_exec, &command_ps, &command_spend, &command_budget, &command_extend,
+		 &command_approve, &command_deny, &command_mcp, &command_doctor},
 		{&command_set, &command_import, &command_list, &command_share, &command_reveal,
 		 &command_rotate, &command_remove},
 		{&command_agent_add, &command_agent_set, &command_agent_show, &command_agent_list,

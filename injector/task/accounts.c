@@ -1,7 +1,10 @@
 #include "injector/task/accounts.h"
 
+#include <sys/param.h>
+
 #include "base/events.h"
 #include "injector/task/notify.h"
+#include "injector/task/report.h"
 #include "keystore/approvals.h"
 #include "keystore/custody/unlock.h"
 #include "keystore/ledger.h"
@@ -241,6 +244,34 @@ int accounts_read(struct accounts *accounts, struct arena *arena, struct task *o
 
 	TRY(accounts_begin(accounts, SQL_READ, err));
 	return store_end(store, task_get(store, accounts->task->id, arena, out, err), err);
+}
+
+static int read_budget(struct accounts *accounts, json_t **out, struct error *err)
+{
+	AUTO(arena) arena = {0};
+	struct agent agent;
+	struct task own, task;
+
+	TRY(agent_get(accounts->store, accounts->task->agent, &arena, &agent, err));
+	TRY(task_get(accounts->store, accounts->task->id, &arena, &own, err));
+	const struct budget today = budget_of_day(&agent),
+			    budget = {own.cap, own.spent, own.reserved};
+	int64_t remaining = MIN(budget_remaining(&today), budget_remaining(&budget));
+	for (const char *parent = own.parent; parent; parent = task.parent) {
+		TRY(task_get(accounts->store, parent, &arena, &task, err));
+		remaining = MIN(remaining, budget_remaining(&(struct budget){task.cap, task.spent,
+									     task.reserved}));
+	}
+	*out = report_budget(agent.name, &budget, remaining);
+	json_object_set_new(*out, "task", json_string(own.id));
+	json_object_set_new(*out, "requests", json_integer(own.requests));
+	return 0;
+}
+
+int accounts_budget(struct accounts *accounts, json_t **out, struct error *err)
+{
+	TRY(accounts_begin(accounts, SQL_READ, err));
+	return store_end(accounts->store, read_budget(accounts, out, err), err);
 }
 
 static int record_end(struct accounts *accounts, const char *reason, int status,

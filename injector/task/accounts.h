@@ -33,6 +33,10 @@ int accounts_begin(struct accounts *accounts, enum sql_access access, struct err
 int accounts_read(struct accounts *accounts, struct arena *arena, struct task *out,
 		  struct error *err);
 
+/* See inside_budget(). What remains is the least under its own, its ancestors' and the daily cap.
+ */
+int accounts_budget(struct accounts *accounts, json_t **out, struct error *err);
+
 /* Records that the task asked the supervisor for something that it may not have. */
 void accounts_refuse(struct accounts *accounts, const char *reason, const char *asked);
 

@@ -1,5 +1,7 @@
 #include "injector/task/issue.h"
 
+#include "injector/presets/presets.h"
+
 /* Claude Code remembers a key that the user approved by its last twenty characters. */
 #define TOKEN_FORMAT "vault-%s-task-token-not-a-key"
 enum { TOKEN_RANDOM_DIGITS = 32 };
@@ -36,17 +38,16 @@ static bool any_matches(const struct candidates *candidates, const char *glob)
 	return false;
 }
 
-/* candidates has room for one more entry for each name. */
 static int add_named(struct store *store, const char *agent, const struct strings *names,
 		     struct arena *arena, struct candidates *candidates, struct error *err)
 {
 	FOR_EACH_STRING (name, names) {
+		struct entry entry;
 		if (is_glob(name) || any_matches(candidates, name))
 			continue;
 		TRY(entry_check_name(name, err));
-		TRY(entry_get(store, agent, name, arena, &candidates->entries[candidates->count],
-			      err));
-		candidates->count++;
+		TRY(entry_get(store, agent, name, arena, &entry, err));
+		ARENA_EXTEND(arena, candidates->entries, candidates->count, &entry, 1);
 	}
 	return 0;
 }
@@ -55,16 +56,10 @@ static int add_named(struct store *store, const char *agent, const struct string
 static int find_candidates(struct store *store, const char *agent, const struct policy *options,
 			   struct arena *arena, struct candidates *out, struct error *err)
 {
-	struct entry *listed = NULL;
-
 	if (any_glob(&options->env) || any_glob(&options->memfd))
-		TRY(entry_list(store, agent, arena, &listed, &out->count, err));
+		TRY(entry_list(store, agent, arena, &out->entries, &out->count, err));
 	else
-		TRY(entry_list_defaults(store, agent, arena, &listed, &out->count, err));
-	out->entries = arena_alloc(arena, out->count + options->env.count + options->memfd.count,
-				   sizeof *listed);
-	if (out->count)
-		memcpy(out->entries, listed, out->count * sizeof *listed);
+		TRY(entry_list_defaults(store, agent, arena, &out->entries, &out->count, err));
 	TRY(add_named(store, agent, &options->env, arena, out, err));
 	return add_named(store, agent, &options->memfd, arena, out, err);
 }
@@ -201,9 +196,33 @@ static int check_absent(const struct credential *credential, const struct string
 	return 0;
 }
 
+/* Other names for a token, and git's credential helpers. */
+static void lead_to_tokens(const struct issued *issued, const char *program,
+			   struct delivery *delivery)
+{
+	AUTO(arena) arena = {0};
+	struct preset_token *tokens = NULL;
+	struct strings variables = {0};
+	size_t count = 0;
+
+	for (size_t i = 0; i < issued->count; i++) {
+		const struct credential *credential = &issued->credentials[i];
+		if (credential->token && !binding_uses(&credential->binding, "aws"))
+			*ARENA_PUSH(&arena, tokens, count) = (struct preset_token){
+				.name = credential->name,
+				.value =
+					issued->ways[i] & BY_ENVIRONMENT ? credential->token : NULL,
+				.hosts = &credential->binding.hosts,
+			};
+	}
+	preset_add_token_variables(program, tokens, count, &variables, &arena);
+	delivery_set_all(delivery, &variables);
+}
+
 int issued_deliver(const struct issued *issued, const struct strings *argv,
 		   struct delivery *delivery, struct error *err)
 {
+	lead_to_tokens(issued, argv->items[0], delivery);
 	for (size_t i = 0; i < issued->count; i++)
 		TRY(give(&issued->credentials[i], issued->ways[i], delivery, err));
 	for (size_t i = 0; i < issued->count; i++)
@@ -211,11 +230,10 @@ int issued_deliver(const struct issued *issued, const struct strings *argv,
 	return 0;
 }
 
-void issued_describe(struct issued *issued, struct policy *policy)
+void issued_describe(const struct issued *issued, struct arena *arena, struct policy *policy)
 {
 	policy->env = policy->memfd = strings_none();
 	for (size_t i = 0; i < issued->count; i++)
-		strings_add(&issued->arena,
-			    issued->ways[i] & BY_ENVIRONMENT ? &policy->env : &policy->memfd,
+		strings_add(arena, issued->ways[i] & BY_ENVIRONMENT ? &policy->env : &policy->memfd,
 			    issued->credentials[i].name);
 }

@@ -42,4 +42,4 @@ int issued_deliver(const struct issued *issued, const struct strings *argv,
 		   struct delivery *delivery, struct error *err);
 
 /* Sets env and memfd to exactly the secrets that were issued. */
-void issued_describe(struct issued *issued, struct policy *policy);
+void issued_describe(const struct issued *issued, struct arena *arena, struct policy *policy);

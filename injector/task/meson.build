@@ -1,7 +1,11 @@
 task_sources = files(
   'accounts.c',
+  'control.c',
+  'delegation.c',
   'gate.c',
+  'inside.c',
   'issue.c',
+  'letter.c',
   'notify.c',
   'plan.c',
   'prepare.c',
@@ -10,8 +14,10 @@ task_sources = files(
   'supervisor.c',
   'task.c',
 )
-task_needs = [custody, sandbox, delivery, redact, broker]
+task_needs = [custody, sandbox, presets, delivery, redact, broker]
 task = declare_dependency(
   link_with: static_library('task', task_sources, dependencies: task_needs),
   dependencies: task_needs,
 )
+
+helpers += {'vault-subtask': {'sources': files('subtask_main.c'), 'dependencies': task}}

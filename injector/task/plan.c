@@ -1,6 +1,7 @@
 #include "injector/task/plan.h"
 
 #include "injector/delivery/delivery.h"
+#include "injector/presets/presets.h"
 #include "keystore/terms/scope.h"
 
 /* Completes a message that so far names only the excess. */
@@ -19,9 +20,11 @@ static int too_wide(const struct bounds *bounds, const struct policy *limit, str
 
 static int check_agent_options(const struct policy *asked, struct error *err)
 {
-	if (asked->daily_cap.set || asked->daily_tasks.set)
-		return fail(err, EINVAL,
-			    "daily limits belong to an agent; set them with `vault agent set`");
+	for (const struct option_spec *option = policy_options; option->name; option++)
+		if (!policy_option_is_for_tasks(option) && option_is_set(option, asked))
+			return fail(err, EINVAL,
+				    "--%s belongs to an agent; set it with `vault agent set`",
+				    option->name);
 	return 0;
 }
 
@@ -67,14 +70,16 @@ static int narrow(const struct task_request *request, const struct bounds *bound
 	return 0;
 }
 
-static void apply_preset(struct policy *options, const struct policy *preset,
-			 const struct policy *limit)
+static void apply_preset(struct policy *options, const char *program, const struct policy *limit)
 {
+	struct policy preset = {0};
+
+	preset_default_options(program, &preset);
 	for (const struct option_spec *option = policy_options; option->name; option++) {
 		struct policy one = {0};
 		struct error excess;
 
-		option_copy(option, &one, preset);
+		option_copy(option, &one, &preset);
 		if (policy_check_within(&one, limit, &excess) == 0)
 			policy_inherit(options, &one);
 	}
@@ -88,8 +93,7 @@ int plan_options(const struct task_request *request, const struct bounds *bounds
 	TRY(check_agent_options(&options, err));
 	TRY(narrow(request, bounds, &options, &limit, err));
 	TRY(check_program(&options, request->argv.items[0], arena, err));
-	if (bounds->preset)
-		apply_preset(&options, bounds->preset, &limit);
+	apply_preset(&options, request->argv.items[0], &limit);
 	if (request->is_captured)
 		TRY(limit_captured_output(&options, err));
 	options.allow_host = hosts_expand(arena, &options.allow_host);

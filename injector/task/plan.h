@@ -10,7 +10,6 @@ struct bounds {
 	const struct policy *policy; /* the agent's */
 	/* For a sub-task: all that its parent was given, with the parent's secrets by name. */
 	const struct policy *parent;
-	const struct policy *preset; /* defaults for this program, or NULL */
 };
 
 /* The task's options, with every default filled in and host groups expanded. */

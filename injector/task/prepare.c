@@ -2,6 +2,7 @@
 #include "injector/task/supervisor.h"
 
 #include <sodium.h>
+#include <sys/param.h>
 
 #include "base/io.h"
 #include "injector/meter/meter.h"
@@ -32,14 +33,17 @@ static int read_store(struct supervisor *supervisor, struct error *err)
 		      &agent, err));
 	supervisor->task.agent = agent.name;
 
-	const struct bounds bounds = {.agent = agent.name, .policy = &agent.policy};
+	const struct delegation *parent = supervisor->parent;
+	const struct bounds bounds = {agent.name, &agent.policy, parent ? &parent->policy : NULL};
+	if (parent)
+		TRY(delegation_check_tree(store, parent, err));
 	TRY(plan_options(request, &bounds, &supervisor->arena, &supervisor->options, err));
 	TRY(issue_secrets(store, request, &bounds, &supervisor->options, &supervisor->issued, err));
 	TRY(note_get(store, agent.name, AUTHORITY_NOTE, &supervisor->authority, err));
 	return note_get(store, NULL, PRICES_NOTE, &supervisor->prices, err);
 }
 
-static void describe_task(struct supervisor *supervisor, const char *workspace)
+static void describe_task(struct supervisor *supervisor)
 {
 	const struct policy *options = &supervisor->options;
 	struct task *task = &supervisor->task;
@@ -47,8 +51,7 @@ static void describe_task(struct supervisor *supervisor, const char *workspace)
 	random_hex(supervisor->id, sizeof supervisor->id);
 	task->id = supervisor->id;
 	task->program = supervisor->request->argv.items[0];
-	task->workspace = workspace;
-	strings_add(&supervisor->arena, &task->writable, workspace);
+	strings_add(&supervisor->arena, &task->writable, task->workspace);
 	FOR_EACH_STRING (path, &options->write)
 		strings_add(&supervisor->arena, &task->writable, path);
 	task->readable = options->read;
@@ -59,6 +62,11 @@ static void describe_task(struct supervisor *supervisor, const char *workspace)
 	if (options->ttl.set)
 		task->expires =
 			amount_of(sql_now(store_db(supervisor->store)) + options->ttl.value);
+	if (!supervisor->parent)
+		return;
+	task->parent = supervisor->parent->task;
+	if (supervisor->parent->expires.set)
+		task->expires.value = MIN(task->expires.value, supervisor->parent->expires.value);
 }
 
 static int plan_broker(struct supervisor *supervisor, struct error *err)
@@ -95,6 +103,8 @@ static const char *kept_home_path(struct supervisor *supervisor, const char *sto
 static int plan_sandbox(struct supervisor *supervisor, struct error *err)
 {
 	struct sandbox_plan *plan = &supervisor->sandbox_plan;
+	const struct broker_network *network = &supervisor->network;
+	const struct preset_setup *preset = &supervisor->preset;
 	struct arena *arena = &supervisor->arena;
 	const char *store_path = NULL;
 
@@ -104,11 +114,14 @@ static int plan_sandbox(struct supervisor *supervisor, struct error *err)
 		.workspace = supervisor->task.workspace,
 		.program = supervisor->request->argv.items[0],
 		.state = arena_printf(arena, "%s/sandbox", store_path),
-		.files = supervisor->network.files,
-		.file_count = supervisor->network.file_count,
-		.listeners = supervisor->network.listeners,
-		.listener_count = supervisor->network.listener_count,
+		.home_files = preset->home_files,
+		.home_file_count = preset->home_file_count,
 	};
+	ARENA_EXTEND(arena, plan->files, plan->file_count, network->files, network->file_count);
+	ARENA_EXTEND(arena, plan->files, plan->file_count, preset->files, preset->file_count);
+	ARENA_EXTEND(arena, plan->listeners, plan->listener_count, network->listeners,
+		     network->listener_count);
+	ARENA_EXTEND(arena, plan->listeners, plan->listener_count, &control_listener, 1);
 	TRY(make_directories(plan->state, 0700, err));
 	if (equal(supervisor->options.home, "agent")) {
 		plan->kept_home = kept_home_path(supervisor, store_path);
@@ -122,6 +135,7 @@ static int plan_delivery(struct supervisor *supervisor, struct error *err)
 {
 	struct delivery *delivery = &supervisor->delivery;
 
+	delivery_set_all(delivery, &supervisor->preset.environment);
 	delivery_keep(delivery, supervisor->request->environment, &supervisor->options.keep_env);
 	delivery_set_all(delivery, &supervisor->issued.settings);
 	delivery_set_all(delivery, &supervisor->network.environment);
@@ -129,15 +143,31 @@ static int plan_delivery(struct supervisor *supervisor, struct error *err)
 	return issued_deliver(&supervisor->issued, &supervisor->request->argv, delivery, err);
 }
 
+/* A sub-task's refusal is recorded by its parent's supervisor, which counts floods of them. */
+static int record_if_refused(struct supervisor *supervisor, int result, const struct error *cause)
+{
+	struct error ignored;
+
+	if (result == -EPERM && !supervisor->parent)
+		store_record(supervisor->store,
+			     &(struct audit_event){
+				     .kind = "task.refused",
+				     .agent = supervisor->task.agent,
+				     .detail = json_pack("{ss so}", "reason", "policy", "asked",
+							 json_text(cause->message)),
+			     },
+			     &ignored);
+	return result;
+}
+
 int supervisor_prepare(struct supervisor *supervisor, struct error *err)
 {
-	AUTO_FREE char *workspace = getcwd(NULL, 0);
-
-	if (!workspace)
-		return fail(err, errno, "cannot find the working directory: %m; cd to the project");
 	TRY(store_begin(supervisor->store, SQL_READ, err));
-	TRY(store_end(supervisor->store, read_store(supervisor, err), err));
-	describe_task(supervisor, arena_strdup(&supervisor->arena, workspace));
+	TRY(record_if_refused(supervisor,
+			      store_end(supervisor->store, read_store(supervisor, err), err), err));
+	describe_task(supervisor);
+	supervisor->preset = preset_set_up(supervisor->request->argv.items, &supervisor->options,
+					   supervisor->task.workspace, &supervisor->arena);
 	TRY(plan_broker(supervisor, err));
 	TRY(plan_sandbox(supervisor, err));
 	return plan_delivery(supervisor, err);

@@ -1,5 +1,7 @@
 #include "injector/task/report.h"
 
+#include <sys/param.h>
+
 #include "base/text.h"
 #include "injector/task/task.h"
 
@@ -23,6 +25,33 @@ json_t *report_refused(const struct error *cause)
 {
 	return json_pack("{si ss so}", "status", STATUS_REFUSED, "reason", "refused", "message",
 			 json_text(cause->message));
+}
+
+int report_as_failure(const json_t *report, struct error *err)
+{
+	const char *reason = json_text_at(report, "reason");
+
+	if (reason && equal(reason, "refused"))
+		return fail(err, EPERM, "%s", json_text_at(report, "message"));
+	return 0;
+}
+
+struct budget budget_of_day(const struct agent *agent)
+{
+	return (struct budget){amount_or(agent->policy.daily_cap, DEFAULT_DAILY_CAP),
+			       agent->spent_today, agent->reserved};
+}
+
+int64_t budget_remaining(const struct budget *budget)
+{
+	return MAX(0, budget->cap - budget->spent - budget->reserved);
+}
+
+json_t *report_budget(const char *agent, const struct budget *budget, int64_t remaining)
+{
+	return json_pack("{ss so so so so}", "agent", agent, "cap_usd", json_dollars(budget->cap),
+			 "spent_usd", json_dollars(budget->spent), "reserved_usd",
+			 json_dollars(budget->reserved), "remaining_usd", json_dollars(remaining));
 }
 
 static void tell_spending(const json_t *report)

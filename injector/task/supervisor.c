@@ -117,14 +117,21 @@ static int launch(struct supervisor *supervisor, struct error *err)
 {
 	struct event_base *events = supervisor->events;
 	struct sandbox_command command =
-		delivery_command(&supervisor->delivery, supervisor->request->argv.items);
+		delivery_command(&supervisor->delivery, supervisor->preset.argv.items);
 
 	supervisor->broker_handlers = accounts_handlers(&supervisor->accounts);
-	supervisor->sandbox_handlers = (struct sandbox_handlers){supervisor, on_stopped, on_ended};
+	supervisor->sandbox_handlers.context = supervisor;
+	supervisor->sandbox_handlers.ended = on_ended;
+	if (!supervisor->sandbox_handlers.stopped)
+		supervisor->sandbox_handlers.stopped = on_stopped;
 	TRY(sandbox_ready(supervisor->sandbox, err));
 	TRY(broker_open(events, &supervisor->broker_plan, &supervisor->network,
 			sandbox_listener_fds(supervisor->sandbox), &supervisor->broker_handlers,
 			&supervisor->broker, err));
+	supervisor->control = control_open(
+		supervisor,
+		sandbox_listener_fds(
+			supervisor->sandbox)[supervisor->sandbox_plan.listener_count - 1]);
 	FOR_EACH_STRING (name, &supervisor->issued.withheld)
 		notice("%s is withheld since a revocation; `vault rotate %s` replaces it", name,
 		       name);
@@ -144,6 +151,7 @@ static void watch(struct supervisor *supervisor)
 	while (!supervisor->sandbox_ended)
 		event_base_loop(supervisor->events, EVLOOP_ONCE);
 	event_release(&supervisor->timeout);
+	control_free(TAKE(supervisor->control));
 	if (equal(supervisor->reason, "exit"))
 		broker_drain(supervisor->broker, DRAIN_TIME);
 }
@@ -171,7 +179,6 @@ static struct task record_end(struct supervisor *supervisor)
 
 int supervisor_run(struct supervisor *supervisor, json_t **report, struct error *err)
 {
-	supervisor->events = events_new();
 	TRY(supervisor_prepare(supervisor, err));
 	TRY(build_and_record(supervisor, err));
 
@@ -194,6 +201,8 @@ int supervisor_run(struct supervisor *supervisor, json_t **report, struct error 
 void supervisor_cleanup(struct supervisor *supervisor)
 {
 	event_release(&supervisor->timeout);
+	event_release(&supervisor->parent_watcher);
+	control_free(supervisor->control);
 	broker_free(supervisor->broker);
 	relay_free(supervisor->relay);
 	sandbox_free(supervisor->sandbox);

@@ -1,11 +1,15 @@
 /* The supervisor's state, for the files that take it through a task: prepare, launch, finish. */
 #pragma once
 
+#include "injector/presets/presets.h"
 #include "injector/redact/relay.h"
 #include "injector/task/accounts.h"
+#include "injector/task/control.h"
+#include "injector/task/delegation.h"
 
 struct supervisor {
 	const struct task_request *request;
+	const struct delegation *parent; /* NULL for a top task */
 	struct arena arena;
 	struct event_base *events;
 	struct store *store;
@@ -17,6 +21,7 @@ struct supervisor {
 	struct task task;
 	struct secret *authority;
 	struct secret *prices;
+	struct preset_setup preset;
 	struct broker_plan broker_plan;
 	struct broker_network network;
 	struct sandbox_plan sandbox_plan;
@@ -29,7 +34,9 @@ struct supervisor {
 	struct broker_handlers broker_handlers;
 	struct sandbox_handlers sandbox_handlers;
 	struct accounts accounts;
+	struct control *control;
 	struct event *timeout;
+	struct event *parent_watcher;
 
 	/* How it ended. The first reason stands. */
 	bool sandbox_ended;
@@ -45,6 +52,6 @@ int supervisor_prepare(struct supervisor *supervisor, struct error *err);
 void supervisor_end(struct supervisor *supervisor, const char *reason, int status,
 		    const char *notice);
 
-/* Runs the task from a supervisor that holds only its request. */
+/* The caller supplies request, events, store, sandbox and the task's workspace. */
 int supervisor_run(struct supervisor *supervisor, json_t **report, struct error *err);
 void supervisor_cleanup(struct supervisor *supervisor);

@@ -38,6 +38,12 @@ struct policy {
 
 extern const struct option_spec policy_options[];
 
+/* False for the daily limits, which only an agent has. */
+static inline bool policy_option_is_for_tasks(const struct option_spec *option)
+{
+	return !starts_with(option->name, "daily-");
+}
+
 /* Replaces each path with its real, absolute one. A path that does not exist is an error. */
 int policy_resolve_paths(struct policy *policy, struct arena *arena, struct error *err);
 

@@ -67,6 +67,7 @@ const struct command command_exec = {
 	.max_operands = ANY_NUMBER,
 	.takes_agent = true,
 	.takes_json = true,
+	.works_in_task = true,
 	.wraps_command = true,
 	.groups = {{policy_options, offsetof(struct exec_options, policy)}, {exec_options}},
 	.options_size = sizeof(struct exec_options),

@@ -1,0 +1,12 @@
+/* The tools that `vault mcp` offers a model. None of them returns a secret's value. */
+#pragma once
+
+#include "base/json.h"
+
+/* The result of tools/list. */
+json_t *mcp_describe_tools(void);
+
+bool mcp_has_tool(const char *name);
+
+/* The result of tools/call; a failure is a result too. It may run a whole task. */
+json_t *mcp_call_tool(const char *agent, const char *name, json_t *arguments);
