@@ -1,12 +1,23 @@
 """Runs the built command as a user would, in a home, workspace and store of the test's own."""
 
+import contextlib
 import json
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
 
 SHARED_DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
+
+
+SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error: ")
+
+
+def check_for_reports(errors):
+    """A report from any of vault's processes fails the test, whatever the exit status."""
+    text = errors.decode(errors="replace") if isinstance(errors, bytes) else errors or ""
+    assert not SANITIZER_REPORT.search(text), text
 
 
 def wait_until(condition, what="the condition", timeout=60):
@@ -68,6 +79,7 @@ class Vault:
         """Runs any program to its end and checks its status, unless that is None."""
         process = self.spawn(argv, **options)
         out, errors = process.communicate(input, timeout=timeout)
+        check_for_reports(errors)
         assert status in (None, process.returncode), f"exit {process.returncode}: {errors} {out}"
         return subprocess.CompletedProcess(argv, process.returncode, out, errors)
 
@@ -98,6 +110,12 @@ class Vault:
         """Runs a shell script as a task."""
         return self.run("exec", *flags, "--", "sh", "-c", script, **options)
 
+    def start_sh(self, script, *flags, **options) -> subprocess.Popen:
+        """Starts a shell script as a task, and waits until it runs."""
+        task = self.start("exec", *flags, "--", "sh", "-c", f"echo ready; {script}", **options)
+        assert task.stdout.readline() == "ready\n", task.communicate()
+        return task
+
     def events(self, *filters):
         lines = self.run("audit", "log", "--json", *filters).stdout.splitlines()
         return [json.loads(line) for line in lines]
@@ -106,6 +124,11 @@ class Vault:
         for process in self.started:
             process.kill()
             process.wait()
+        for process in self.started:
+            if process.stderr and not process.stderr.closed:
+                os.set_blocking(process.stderr.fileno(), False)
+                with contextlib.suppress(BlockingIOError):
+                    check_for_reports(os.read(process.stderr.fileno(), 65536))
             for stream in (process.stdout, process.stderr):
                 if stream:
                     stream.close()
