@@ -1,6 +1,7 @@
 custody_sources = files(
   'cache.c',
   'capture.c',
+  'invitation.c',
   'key_file.c',
   'keyring.c',
   'passphrase.c',

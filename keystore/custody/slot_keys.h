@@ -10,6 +10,7 @@
 #define PASSPHRASE_SLOT "passphrase"
 #define RECOVERY_SLOT "recovery"
 #define KEYRING_SLOT "keyring"
+#define INVITATION_SLOT "invitation"
 
 /* Starts as {0}. */
 struct new_slot {
@@ -45,6 +46,16 @@ int passphrase_key(const struct slot *slot, const struct secret *passphrase, str
 const char *recovery_make(struct arena *arena, struct new_slot *out);
 /* NULL if the text is not in the form of a recovery key. */
 struct secret *recovery_key(const struct secret *typed);
+
+/*
+ * Enrolling a machine. Its request is a public key made from its own slot key. The invitation is
+ * the key of a slot for one use, sealed to that public key. Neither text is secret.
+ */
+const char *invitation_request(const struct secret *own_key, struct arena *arena);
+int invitation_make(const char *request, struct arena *arena, struct new_slot *out,
+		    const char **invitation, struct error *err);
+int invitation_key(const char *invitation, const struct secret *own_key, struct secret **out,
+		   struct error *err);
 
 /*
  * The Secret Service. These fail with ENXIO where none answers, with EACCES while it is locked,

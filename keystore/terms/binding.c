@@ -176,6 +176,8 @@ int binding_check_value(const struct binding *binding, const struct secret *valu
 {
 	const char *text = (const char *)value->bytes;
 
+	if (value->len > SECRET_MAX)
+		return fail(err, EFBIG, "the value is over 64 KiB; check that it is the right one");
 	if (binding->plain && strlen(text) != value->len)
 		return fail(err, EINVAL, "a setting cannot hold a NUL byte; leave out --plain");
 	if (binding->plain)

@@ -86,7 +86,9 @@ bool recognise_setting(const char *name, const char *value)
 	struct strings setting_words = strings_split(&arena, SETTING_WORDS, " ");
 	const char *last_word = strrchr(name, '_') ? strrchr(name, '_') + 1 : name;
 
-	if (!*value || strcasecmp(value, "true") == 0 || strcasecmp(value, "false") == 0)
+	if (!*value)
+		return false;
+	if (strcasecmp(value, "true") == 0 || strcasecmp(value, "false") == 0)
 		return true;
 	FOR_EACH_STRING (part, &secret_parts)
 		if (strcasestr(name, part))

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "injector/redact/masker.h"
 #include "keystore/custody/prompt.h"
+#include "vault/support/aws_value.h"
 
 int value_read(const char *name, struct secret **out, struct error *err)
 {
@@ -12,12 +13,19 @@ int value_read(const char *name, struct secret **out, struct error *err)
 
 int value_prepare(const struct binding *binding, struct secret **value, struct error *err)
 {
+	if (binding_uses(binding, "aws"))
+		TRY(aws_value_complete(value, err));
 	return binding_check_value(binding, *value, err);
+}
+
+bool value_is_too_short(const struct binding *binding, size_t len)
+{
+	return !binding->plain && !binding_is_dynamic(binding) && len < MASK_MIN_LENGTH;
 }
 
 void value_warn_if_short(const char *name, const struct binding *binding, size_t len)
 {
-	if (!binding->plain && !binding_is_dynamic(binding) && len < MASK_MIN_LENGTH)
+	if (value_is_too_short(binding, len))
 		notice("warning: %s is too short to mask (under %d bytes), so output will show it",
 		       name, MASK_MIN_LENGTH);
 }
