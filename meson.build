@@ -11,6 +11,7 @@ cc = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DVAULT_VERSION="@0@"'.format(meson.project_version()),
+  '-DVAULT_COMMAND="vault"',
   '-I' + meson.project_source_root(),
   '-Wshadow',
   '-Wformat=2',

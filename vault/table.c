@@ -2,7 +2,8 @@
 #include "vault/command.h"
 
 extern const struct command __attribute__((weak)) command_exec, command_ps, command_spend,
-	command_budget, command_extend, command_approve, command_deny, command_mcp, command_doctor;
+	command_budget, command_extend, command_approve, command_deny, command_mcp, command_doctor,
+	command_completion;
 extern const struct command __attribute__((weak)) command_set, command_import, command_list,
 	command_share, command_reveal, command_rotate, command_remove;
 extern const struct command __attribute__((weak)) command_agent_add, command_agent_set,
@@ -31,7 +32,7 @@ __attribute__((constructor)) static void keep_built_commands(void)
 		 &command_price_list, &command_price_set, &command_price_import},
 		{&command_init, &command_unlock, &command_lock, &command_slot_list,
 		 &command_slot_add, &command_slot_remove, &command_rekey, &command_backup,
-		 &command_restore},
+		 &command_restore, &command_completion},
 	};
 	for (int s = 0; s < 5; s++)
 		for (int i = 0, n = 0; i < 16; i++)

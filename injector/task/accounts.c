@@ -92,10 +92,14 @@ static int admit(void *context, const struct admission *asked, struct decision *
 	TRY(ledger_admit(accounts->store, accounts->task->id, &admission, out, err));
 	if (out->verdict == VERDICT_REVOKED)
 		accounts->must_end(accounts->context, NULL);
-	if (out->verdict == VERDICT_ADMITTED && credential &&
-	    out->secret_version != credential->version)
-		return take_new_value(accounts, credential, err);
-	return 0;
+	if (out->verdict != VERDICT_ADMITTED || !credential)
+		return 0;
+	/* The store has no value for these, so their versions count this task's renewals. */
+	if (binding_is_dynamic(&credential->binding))
+		out->secret_version = credential->version;
+	return out->secret_version == credential->version
+		       ? 0
+		       : take_new_value(accounts, credential, err);
 }
 
 static int settle(void *context, const struct settlement *settlement, struct error *err)

@@ -224,10 +224,18 @@ int issued_deliver(const struct issued *issued, const struct strings *argv,
 {
 	lead_to_tokens(issued, argv->items[0], delivery);
 	for (size_t i = 0; i < issued->count; i++)
-		TRY(give(&issued->credentials[i], issued->ways[i], delivery, err));
+		if (!binding_is_dynamic(&issued->credentials[i].binding))
+			TRY(give(&issued->credentials[i], issued->ways[i], delivery, err));
 	for (size_t i = 0; i < issued->count; i++)
 		TRY(check_absent(&issued->credentials[i], argv, delivery, err));
 	return 0;
+}
+
+int issued_deliver_one(const struct issued *issued, size_t index, const struct strings *argv,
+		       struct delivery *delivery, struct error *err)
+{
+	TRY(give(&issued->credentials[index], issued->ways[index], delivery, err));
+	return check_absent(&issued->credentials[index], argv, delivery, err);
 }
 
 void issued_describe(const struct issued *issued, struct arena *arena, struct policy *policy)

@@ -41,5 +41,9 @@ const char *issued_mask(const struct issued *issued, struct arena *arena, const 
 int issued_deliver(const struct issued *issued, const struct strings *argv,
 		   struct delivery *delivery, struct error *err);
 
+/* The same for one that was left out, since its value is fetched or minted later. */
+int issued_deliver_one(const struct issued *issued, size_t index, const struct strings *argv,
+		       struct delivery *delivery, struct error *err);
+
 /* Sets env and memfd to exactly the secrets that were issued. */
 void issued_describe(const struct issued *issued, struct arena *arena, struct policy *policy);

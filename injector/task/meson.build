@@ -10,11 +10,12 @@ task_sources = files(
   'plan.c',
   'prepare.c',
   'refusals.c',
+  'renewals.c',
   'report.c',
   'supervisor.c',
   'task.c',
 )
-task_needs = [custody, sandbox, presets, delivery, redact, broker]
+task_needs = [custody, sandbox, presets, delivery, redact, broker, issuers]
 task = declare_dependency(
   link_with: static_library('task', task_sources, dependencies: task_needs),
   dependencies: task_needs,

@@ -3,6 +3,7 @@
 
 #include "base/events.h"
 #include "base/text.h"
+#include "injector/issuers/lease.h"
 #include "injector/task/report.h"
 
 /* How long replies that are under way get to report their usage, once the command has exited. */
@@ -116,8 +117,6 @@ static int build_and_record(struct supervisor *supervisor, struct error *err)
 static int launch(struct supervisor *supervisor, struct error *err)
 {
 	struct event_base *events = supervisor->events;
-	struct sandbox_command command =
-		delivery_command(&supervisor->delivery, supervisor->preset.argv.items);
 
 	supervisor->broker_handlers = accounts_handlers(&supervisor->accounts);
 	supervisor->sandbox_handlers.context = supervisor;
@@ -125,6 +124,8 @@ static int launch(struct supervisor *supervisor, struct error *err)
 	if (!supervisor->sandbox_handlers.stopped)
 		supervisor->sandbox_handlers.stopped = on_stopped;
 	TRY(sandbox_ready(supervisor->sandbox, err));
+	TRY(renewals_start(&supervisor->accounts, events, &supervisor->request->argv,
+			   &supervisor->delivery, &supervisor->renewals, err));
 	TRY(broker_open(events, &supervisor->broker_plan, &supervisor->network,
 			sandbox_listener_fds(supervisor->sandbox), &supervisor->broker_handlers,
 			&supervisor->broker, err));
@@ -135,6 +136,8 @@ static int launch(struct supervisor *supervisor, struct error *err)
 	FOR_EACH_STRING (name, &supervisor->issued.withheld)
 		notice("%s is withheld since a revocation; `vault rotate %s` replaces it", name,
 		       name);
+	struct sandbox_command command =
+		delivery_command(&supervisor->delivery, supervisor->preset.argv.items);
 	TRY(sandbox_run(supervisor->sandbox, &command, events, &supervisor->sandbox_handlers, err));
 	delivery_cleanup(&supervisor->delivery);
 	TRY(relay_start(supervisor->relay, err));
@@ -163,6 +166,7 @@ static struct task record_end(struct supervisor *supervisor)
 	struct error err;
 
 	broker_free(TAKE(supervisor->broker));
+	renewals_free(TAKE(supervisor->renewals));
 	if (accounts_close(&supervisor->accounts, supervisor->reason, supervisor->status,
 			   &supervisor->arena, &ended, &err) < 0 &&
 	    !supervisor->notice)
@@ -188,10 +192,11 @@ int supervisor_run(struct supervisor *supervisor, json_t **report, struct error 
 	else
 		supervisor_end(supervisor, "failed", STATUS_REFUSED, NULL);
 	struct task ended = record_end(supervisor);
-	if (launched < 0 && !equal(supervisor->reason, "revoked"))
-		return launched;
 	if (launched == 0)
 		relay_finish(supervisor->relay);
+	leases_release(supervisor->store);
+	if (launched < 0 && !equal(supervisor->reason, "revoked"))
+		return launched;
 	ended.reason = supervisor->reason;
 	ended.status = supervisor->status;
 	*report = report_make(&ended, &supervisor->accounts.refusals, supervisor->notice);

@@ -6,6 +6,7 @@
 #include "injector/task/accounts.h"
 #include "injector/task/control.h"
 #include "injector/task/delegation.h"
+#include "injector/task/renewals.h"
 
 struct supervisor {
 	const struct task_request *request;
@@ -34,6 +35,7 @@ struct supervisor {
 	struct broker_handlers broker_handlers;
 	struct sandbox_handlers sandbox_handlers;
 	struct accounts accounts;
+	struct renewals *renewals;
 	struct control *control;
 	struct event *timeout;
 	struct event *parent_watcher;
