@@ -29,13 +29,8 @@ def scratch():
 
 @pytest.fixture(scope="session")
 def program(scratch):
-    """A copy of the build, since the checkout may be closed to an ordinary user."""
-    copy = scratch / "programs"
-    copy.mkdir()
-    for file in (PROJECT / os.environ.get("VAULT_BUILD", "build") / "vault").glob("vault*"):
-        if file.is_file():
-            shutil.copy(file, copy)
-    return copy / "vault"
+    build = PROJECT / os.environ.get("VAULT_BUILD", "build")
+    return isolation.copy_programs(build / "vault", scratch)
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -45,6 +46,16 @@ def enter(scratch: Path) -> None:
         replace_system_file(scratch, "passwd", Path("/etc/passwd").read_text() + user)
     # An ordinary caller holds these only to get this far; the product must not inherit them.
     libc.prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0)
+
+
+def copy_programs(built: Path, scratch: Path) -> Path:
+    """Gives the command in a copy, since the checkout may be closed to an ordinary user."""
+    copy = scratch / "programs"
+    copy.mkdir()
+    for file in built.glob("vault*"):
+        if file.is_file():
+            shutil.copy(file, copy)
+    return copy / "vault"
 
 
 def map_hosts(address: str, *names: str) -> None:

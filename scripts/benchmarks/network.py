@@ -1,0 +1,128 @@
+"""The broker beside nginx and mitmproxy, all with TLS on both sides."""
+
+import json
+import os
+import re
+import statistics
+import time
+from pathlib import Path
+
+from benchmarks.rig import API, MITMPROXY_PORT, MODEL_API, NGINX_PORT, REPLY, Rig, show
+from driver import Vault
+
+KEYED = '-H "x-api-key: $API_KEY"'
+METERED = '-H "x-api-key: $ANTHROPIC_API_KEY"'
+SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1.0}
+RICH = ["--cap", "10000"]
+
+
+def prompt_of(text: str) -> str:
+    messages = [{"role": "user", "content": text}]
+    return json.dumps({"model": REPLY["model"], "max_tokens": 100, "messages": messages})
+
+
+def through(vault: Vault, port: int | None, script: str, *flags: str) -> str:
+    """Runs the script in a task or, given a proxy's port, outside. :PORT marks its place."""
+    if port is None:
+        return vault.sh(script.replace(":PORT", ""), *RICH, *flags, timeout=900).stdout
+    env = {"API_KEY": "token", "ANTHROPIC_API_KEY": "token"}
+    return vault.host("sh", "-c", script.replace(":PORT", f":{port}"), env=env).stdout
+
+
+def wrk(vault: Vault, port: int | None, words: str, seconds: int = 3) -> str:
+    output = through(vault, port, f"wrk --threads 1 --duration {seconds} --latency {words}")
+    assert "Non-2xx" not in output and "Socket errors" not in output, output
+    return output
+
+
+def rate(vault: Vault, port: int | None, words: str) -> float:
+    outputs = [wrk(vault, port, f"--connections 32 {words}") for _ in range(3)]
+    return statistics.median(float(re.findall(r"Requests/sec: +(\S+)", o)[0]) for o in outputs)
+
+
+def record_requests(vault: Vault, events: int) -> None:
+    while int(re.findall(r"\d+", vault.run("audit", "head").stdout)[0]) < events:
+        wrk(vault, None, f"--connections 32 {KEYED} https://{API}/", seconds=1 + events // 500_000)
+
+
+def requests(rig: Rig) -> None:
+    vault = rig.networked_user()
+    keyed = f"{KEYED} https://{API}:PORT/"
+    mitmproxy = rig.start_mitmproxy(vault) and rate(vault, MITMPROXY_PORT, keyed)
+    nginx = rate(vault, NGINX_PORT, keyed)
+    show("keyed, 32 connections", rate(vault, None, keyed), "/s", nginx=nginx, mitmproxy=mitmproxy)
+
+    vault.write("post.lua", f'wrk.method = "POST"\nwrk.body = [==[{prompt_of("Hello")}]==]\n')
+    metered = f"--script post.lua {METERED} https://{MODEL_API}:PORT/v1/messages"
+    nginx = rate(vault, NGINX_PORT, metered)
+    show("metered, 32 connections", rate(vault, None, metered), "/s", nginx=nginx)
+
+
+def latency(rig: Rig) -> None:
+    vault = rig.networked_user()
+
+    def median(port: int | None) -> float:
+        words = f"--connections 1 {KEYED} https://{API}:PORT/"
+        found = [re.findall(r"50% +([\d.]+)(\w+)", wrk(vault, port, words, 2))[0] for _ in range(3)]
+        return statistics.median(float(figure) * SECONDS[unit] * 1000 for figure, unit in found)
+
+    direct = median(443)
+    mitmproxy = rig.start_mitmproxy(vault) and median(MITMPROXY_PORT) - direct
+    nginx = median(NGINX_PORT) - direct
+    show("added, one connection", median(None) - direct, "ms", nginx=nginx, mitmproxy=mitmproxy)
+
+
+def curl(vault: Vault, port: int | None, words: str, *flags: str, runs: int = 3) -> float:
+    """Median seconds. It checks no certificate, so that its own reading of roots is left out."""
+    script = f"curl -kfsS -o /dev/null -w '%{{time_total}}' {words}"
+    return statistics.median(float(through(vault, port, script, *flags)) for _ in range(runs))
+
+
+def first_request(rig: Rig) -> None:
+    vault = rig.networked_user()
+
+    def first(port: int | None) -> float:
+        return curl(vault, port, f"{KEYED} https://{API}:PORT/", runs=31) * 1000
+
+    mitmproxy = rig.start_mitmproxy(vault) and first(MITMPROXY_PORT)
+    show("a task's first request", first(None), "ms", nginx=first(NGINX_PORT), mitmproxy=mitmproxy)
+
+
+def bulk(rig: Rig) -> None:
+    vault = rig.networked_user()
+    megabytes = 500
+    vault.write("files/large", os.urandom(megabytes * 10**6))
+
+    def speed(port: int | None, header: str, *flags: str) -> float:
+        return megabytes / curl(
+            vault, port, f"{header} https://{API}:PORT/files/large", *flags, runs=5
+        )
+
+    mitmproxy = rig.start_mitmproxy(vault) and speed(MITMPROXY_PORT, KEYED)
+    nginx = speed(NGINX_PORT, KEYED)
+    show("keyed and masked", speed(None, KEYED), "MB/s", nginx=nginx, mitmproxy=mitmproxy)
+    show("relayed", speed(None, "", "--no-secrets", "--allow-host", API), "MB/s", nginx=nginx)
+
+
+def family(pid: int) -> list[int]:
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return [pid] + [member for child in children for member in family(int(child))]
+
+
+def memory(rig: Rig) -> None:
+    """Shared libraries count in every process that maps them."""
+    vault = rig.networked_user()
+    task = vault.start_sh(f"exec wrk --threads 1 --connections 32 -d 9 {KEYED} https://{API}/")
+    time.sleep(8)
+    statuses = [Path(f"/proc/{pid}/status").read_text() for pid in family(task.pid)]
+    peaks = [re.findall(r"VmHWM:\s+(\d+)", text)[0] for text in statuses if "\twrk\n" not in text]
+    show(f"peak resident, {len(peaks)} processes", sum(map(int, peaks)) / 1024, "MiB")
+
+
+def prompts(rig: Rig) -> None:
+    vault = rig.networked_user()
+    for size in (500_000, 2_000_000, 20_000_000):
+        vault.write("prompt.json", prompt_of('One more "line" of a prompt.\n' * (size // 32)))
+        words = f"{METERED} --json @prompt.json https://{MODEL_API}:PORT/v1/messages"
+        nginx = curl(vault, NGINX_PORT, words) * 1000
+        show(f"a prompt of {size / 1e6:g} MB", curl(vault, None, words) * 1000, "ms", nginx=nginx)

@@ -1,0 +1,64 @@
+"""What it costs to start a task, and to end a hundred."""
+
+import re
+import shutil
+import statistics
+
+from benchmarks import network
+from benchmarks.rig import API, Rig, hyperfine, milliseconds, show, store_many
+from driver import Vault
+
+BWRAP = "bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc --tmpfs /tmp /bin/true".split()
+
+
+def exec_true(vault: Vault) -> list:
+    return [vault.program, "exec", "--", "/bin/true"]
+
+
+def sops_command(vault: Vault) -> list | None:
+    sops, keygen = shutil.which("sops"), shutil.which("age-keygen")
+    if not sops or not keygen:
+        return None
+    key = vault.host(keygen).stdout
+    vault.env["SOPS_AGE_KEY_FILE"] = str(vault.write("age.key", key))
+    recipient = re.findall(r"age1\w+", key)[0]
+    vault.host(sops, "encrypt", "--age", recipient, "-i", vault.write("sops.json", '{"KEY": "x"}'))
+    return [sops, "exec-env", "sops.json", "/bin/true"]
+
+
+def bare(rig: Rig) -> None:
+    vault = rig.user()
+    vault.set("API_KEY", "made-up-key-Vq7Tz2Lm9Xc4", "--host", API)
+    ours, bwrap = hyperfine(vault, exec_true(vault), BWRAP, runs=600, rounds=6)
+    sops = sops_command(vault)
+    show(
+        "exec /bin/true", ours, "ms", bwrap=bwrap, sops=sops and hyperfine(vault, sops, runs=30)[0]
+    )
+
+
+def revoke(rig: Rig) -> None:
+    vault = rig.user()
+    times = []
+    for _ in range(3):
+        tasks = [vault.start_sh("exec sleep 600") for _ in range(100)]
+        times.append(milliseconds(lambda: vault.run("revoke", "--agent", "default")))
+        assert all(task.wait() == 137 for task in tasks)
+        vault.run("agent", "resume", "default")
+    (bwrap,) = hyperfine(vault, BWRAP)
+    show("revoke 100 running tasks", statistics.median(times), "ms", bwrap=bwrap)
+
+
+def large_store(rig: Rig) -> None:
+    small, large = rig.user(), rig.networked_user()
+    for name in ("API_KEY", "ANTHROPIC_API_KEY"):
+        small.set(name, "made-up-key-Vq7Tz2Lm9Xc4", "--host", API)
+    store_many(large, 10_000)
+    for wanted in (100_000, 1_000_000):
+        network.record_requests(large, wanted)
+        for words in ("log --json", "verify", "export", "trace --agent default"):
+            script = f"{large.program} audit {words} >/dev/null"
+            figure = milliseconds(lambda: large.host("sh", "-c", script, timeout=900))
+            show(f"audit {words.split()[0]}, {wanted:,} events", figure, "ms")
+    on = [["env", f"VAULT_DIR={vault.store}", *exec_true(vault)] for vault in (large, small)]
+    full, empty = hyperfine(large, *on, runs=600, rounds=6)
+    show("exec, 10,000 secrets and 1,000,000 events", full, "ms", empty=empty)
