@@ -7,6 +7,9 @@
 
 enum { AUDIT_KEY_SIZE = 32, AUDIT_HASH_SIZE = 32 };
 
+/* The kind of event for a request or connection that was let out. */
+#define AUDIT_ADMITTED "request.admitted"
+
 /* An event never holds a secret, a body or a query string. */
 struct audit_event {
 	const char *kind; /* "secret.set", "task.start", "request.refused"... */

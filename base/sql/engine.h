@@ -4,10 +4,9 @@
 #include "base/sql/sql.h"
 #include "base/units.h"
 
-#define SQL_PATIENCE MINUTE
-
 struct sql {
 	const struct sql_engine *engine;
+	char *name;
 	int64_t patience;
 };
 
@@ -21,6 +20,8 @@ struct sql_engine {
 	const char *const *dialect;
 	/* Gives a row if the table named $1 exists. */
 	const char *find_table;
+	/* Wakes the listeners. Only a shared database has it. */
+	const char *notify;
 
 	void (*free)(struct sql *db);
 	int (*begin)(struct sql *db, enum sql_access access, struct error *err);
@@ -38,11 +39,13 @@ struct sql_engine {
 	int (*query)(struct sql *db, const char *statement, const struct sql_value *values,
 		     struct sql_rows **out, struct error *err);
 
+	/* Only for a shared database. */
+	int (*listen)(struct sql *db, const struct sql_listener *listener, struct error *err);
+	void (*receive)(struct sql *db);
+
 	int (*next)(struct sql_rows *rows, struct error *err);
 	void (*free_rows)(struct sql_rows *rows);
 	int64_t (*number)(struct sql_rows *rows, int column);
 	const char *(*text)(struct sql_rows *rows, int column);
 	const void *(*bytes)(struct sql_rows *rows, int column, size_t *len);
 };
-
-int sqlite_open(const char *path, bool create, struct sql **out, struct error *err);

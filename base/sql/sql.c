@@ -2,15 +2,20 @@
 #include "base/sql/engine.h"
 #include "base/strings.h"
 
-int sql_open(const char *location, bool create, struct sql **out, struct error *err)
-{
-	return sqlite_open(location, create, out, err);
-}
-
 void sql_free(struct sql *db)
 {
 	if (db)
 		db->engine->free(db);
+}
+
+bool sql_is_shared(const struct sql *db)
+{
+	return db->engine->notify != NULL;
+}
+
+const char *sql_name(const struct sql *db)
+{
+	return db->name;
 }
 
 void sql_set_patience(struct sql *db, int64_t patience)
@@ -120,4 +125,19 @@ const char *sql_text(struct sql_rows *rows, int column)
 const void *sql_bytes(struct sql_rows *rows, int column, size_t *len)
 {
 	return rows->engine->bytes(rows, column, len);
+}
+
+int sql_notify(struct sql *db, struct error *err)
+{
+	return sql_is_shared(db) ? sql_send(db, db->engine->notify, NULL, err) : 0;
+}
+
+int sql_listen(struct sql *db, const struct sql_listener *listener, struct error *err)
+{
+	return db->engine->listen(db, listener, err);
+}
+
+void sql_receive(struct sql *db)
+{
+	db->engine->receive(db);
 }

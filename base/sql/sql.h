@@ -32,11 +32,21 @@ struct sql_value {
 /* A statement's values, in order. Pass NULL where there are none. */
 #define SQL_VALUES(...) ((const struct sql_value[]){__VA_ARGS__, {.type = SQL_END}})
 
-/* location is a file's path or a postgresql:// URL. Fails with ENOENT if there is no such file. */
-int sql_open(const char *location, bool create, struct sql **out, struct error *err);
+/* SQLite. Fails with ENOENT if there is no such file. */
+int sql_open(const char *path, bool create, struct sql **out, struct error *err);
+/*
+ * PostgreSQL. While the server is out of reach calls fail with ENOTCONN, within seconds, and the
+ * next transaction connects again. A commit that failed so may still have gone through.
+ */
+int sql_connect(const char *url, struct sql **out, struct error *err);
 /* Rolls back an open transaction. */
 void sql_free(struct sql *db);
 DEFINE_CLEANUP(sql)
+
+/* Whether other machines may be using it. */
+bool sql_is_shared(const struct sql *db);
+/* For messages: its path, or its address without a password. */
+const char *sql_name(const struct sql *db);
 
 enum sql_access {
 	SQL_READ,  /* one snapshot; blocks no writer */
@@ -44,7 +54,7 @@ enum sql_access {
 	SQL_WRITE_SYNCED, /* holds the write lock; on disk when the commit returns */
 };
 
-/* How long to wait for the write lock before failing with EBUSY; a minute at first. */
+/* How long to wait for the write lock before failing with EBUSY; at first up to a minute. */
 void sql_set_patience(struct sql *db, int64_t patience);
 
 int sql_begin(struct sql *db, enum sql_access access, struct error *err);
@@ -53,7 +63,10 @@ void sql_rollback(struct sql *db);
 
 /* Puts every commit so far on disk. */
 int sql_sync(struct sql *db, struct error *err);
-/* Makes deleted bytes leave the database's files, or fails with EBUSY. Outside a transaction. */
+/*
+ * Makes deleted bytes leave the database's files, or fails with EBUSY. Outside a transaction.
+ * A server's files are beyond its reach.
+ */
 int sql_scrub(struct sql *db, struct error *err);
 
 /* The database's clock, which all of its users share. */
@@ -86,7 +99,26 @@ int sql_next(struct sql_rows *rows, struct error *err);
 void sql_rows_free(struct sql_rows *rows);
 DEFINE_CLEANUP(sql_rows)
 
-/* Columns count from 0. Pointers hold until the next row. SQL's NULL reads as 0 or NULL. */
+/*
+ * Columns count from 0. Pointers hold until the next row. SQL's NULL reads as 0 or NULL. A number
+ * or text of the wrong type reads as -1 or "", so it cannot pass a check yet escape a WHERE.
+ */
 int64_t sql_number(struct sql_rows *rows, int column);
 const char *sql_text(struct sql_rows *rows, int column);
 const void *sql_bytes(struct sql_rows *rows, int column, size_t *len);
+
+/* Within a write transaction: its commit will wake the listeners of a shared database. */
+int sql_notify(struct sql *db, struct error *err);
+
+struct sql_listener {
+	/* The socket to watch is now this one, or none if it is -1. The old one is still open. */
+	void (*moved)(void *context, int socket);
+	/* Somebody committed sql_notify(). It can come during any call, so it must not use db. */
+	void (*notified)(void *context);
+	void *context;
+};
+
+/* For a shared database, outside a transaction. It outlasts reconnection. NULL ends it. */
+int sql_listen(struct sql *db, const struct sql_listener *listener, struct error *err);
+/* Call it when the socket is readable. */
+void sql_receive(struct sql *db);

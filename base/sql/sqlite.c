@@ -25,7 +25,6 @@ struct statement {
 struct sqlite {
 	struct sql sql;
 	sqlite3 *handle;
-	char *path;
 	int log;
 	struct statement *statements;
 	enum sql_access access; /* of the open transaction; SQL_READ without one */
@@ -38,7 +37,7 @@ static int stuck(struct sqlite *db, struct error *err)
 {
 	return fail(err, EBUSY,
 		    "another process has kept %s busy for %s; resume or end it, and try again",
-		    db->path, format_duration(db->sql.patience).text);
+		    db->sql.name, format_duration(db->sql.patience).text);
 }
 
 static int explain(struct sqlite *db, int code, struct error *err)
@@ -54,22 +53,22 @@ static int explain(struct sqlite *db, int code, struct error *err)
 	case SQLITE_CONSTRAINT:
 		return fail(err, EEXIST,
 			    "%s holds a row that it should not; run `vault audit verify`",
-			    db->path);
+			    db->sql.name);
 	case SQLITE_CANTOPEN:
 	case SQLITE_PERM:
 	case SQLITE_READONLY:
 		return fail(err, EACCES,
 			    "cannot write to %s; check that you own it and its directory",
-			    db->path);
+			    db->sql.name);
 	case SQLITE_FULL:
 	case SQLITE_IOERR:
 		return fail(err, cause == ENOSPC ? ENOSPC : EIO,
-			    "cannot use %s: %s; check the disk and its free space", db->path,
+			    "cannot use %s: %s; check the disk and its free space", db->sql.name,
 			    strerror(cause ? cause : EIO));
 	default:
 		return fail(err, EBADMSG,
 			    "%s is damaged (%s); move its directory aside and run `vault restore`",
-			    db->path, sqlite3_errmsg(db->handle));
+			    db->sql.name, sqlite3_errmsg(db->handle));
 	}
 }
 
@@ -156,12 +155,22 @@ static void free_rows(struct sql_rows *rows)
 
 static int64_t number(struct sql_rows *rows, int column)
 {
+	int type = sqlite3_column_type(prepared_of(rows), column);
+
+	if (type != SQLITE_INTEGER)
+		return type == SQLITE_NULL ? 0 : -1;
 	return sqlite3_column_int64(prepared_of(rows), column);
 }
 
 static const char *text(struct sql_rows *rows, int column)
 {
-	return (const char *)sqlite3_column_text(prepared_of(rows), column);
+	int type = sqlite3_column_type(prepared_of(rows), column);
+	const char *found = (const char *)sqlite3_column_text(prepared_of(rows), column);
+	size_t len = (size_t)sqlite3_column_bytes(prepared_of(rows), column);
+
+	if (type == SQLITE_NULL)
+		return NULL;
+	return type == SQLITE_TEXT && found && strlen(found) == len ? found : "";
 }
 
 static const void *bytes(struct sql_rows *rows, int column, size_t *len)
@@ -199,7 +208,7 @@ static int lock(struct sqlite *db, struct error *err)
 		return stuck(db, err);
 	if (result < 0)
 		return fail(err, -result, "cannot lock %s: %s; keep the store on a local disk",
-			    db->path, strerror(-result));
+			    db->sql.name, strerror(-result));
 	return 0;
 }
 
@@ -234,7 +243,7 @@ static int sync_log(struct sql *sql, struct error *err)
 
 	if (fdatasync(db->log) < 0)
 		return fail(err, errno, "cannot sync %s: %m; check the disk and its free space",
-			    db->path);
+			    db->sql.name);
 	return 0;
 }
 
@@ -292,7 +301,7 @@ static void close_database(struct sql *sql)
 	if (db->log >= 0)
 		file_unlock(db->log);
 	fd_close(&db->log);
-	free(db->path);
+	free(db->sql.name);
 	free(db);
 }
 
@@ -361,11 +370,11 @@ static int configure(struct sqlite *db, struct error *err)
 	return result;
 }
 
-int sqlite_open(const char *path, bool create, struct sql **out, struct error *err)
+int sql_open(const char *path, bool create, struct sql **out, struct error *err)
 {
 	TRY(find_file(path, create, err));
 	struct sqlite *db = xzalloc(sizeof *db);
-	*db = (struct sqlite){.sql = {&engine, SQL_PATIENCE}, .path = xstrdup(path), .log = -1};
+	*db = (struct sqlite){.sql = {&engine, xstrdup(path), MINUTE}, .log = -1};
 	AUTO(sql) *owner = &db->sql;
 
 	int code = sqlite3_open_v2(path, &db->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
