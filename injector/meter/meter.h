@@ -6,16 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/strings.h"
-
-/* The label of the store's note that holds the owner's prices. */
-#define PRICES_NOTE "prices"
-
-struct prices;
-
-/* The built-in table, under the owner's stored prices if there are any. */
-int prices_load(const void *stored, size_t len, struct prices **out, struct error *err);
-void prices_free(struct prices *prices);
-DEFINE_CLEANUP(prices)
+#include "injector/meter/prices.h"
 
 /* One API's way of billing. */
 struct meter;
@@ -54,7 +45,10 @@ struct meter_bound {
 
 struct meter_call;
 
-/* body is decoded. A failure is a refusal, and its message names the way to allow the request. */
+/*
+ * body is decoded. It and the request stay the caller's, and valid until meter_call_fit() has
+ * returned. A failure is a refusal, and its message names the way to allow the request.
+ */
 int meter_call_open(const struct meter *meter, const struct prices *prices,
 		    const struct meter_request *request, const void *body, size_t len,
 		    struct meter_call **out, struct error *err);
