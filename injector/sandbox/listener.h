@@ -13,3 +13,4 @@ struct listener {
 
 /* Where the sandbox shows what vault itself provides. */
 #define SANDBOX_RUN "/run/vault"
+#define SANDBOX_SECRETS SANDBOX_RUN "/secrets"

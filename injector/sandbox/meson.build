@@ -1,6 +1,40 @@
-sandbox_sources = files()
-sandbox_needs = [terms, libevent]
+# What the supervisor and the helper share. It needs only libc.
+sandbox_shared = declare_dependency(
+  link_with: static_library('sandbox-shared', files('layout.c', 'paths.c', 'protocol.c')),
+  dependencies: base_libc,
+)
+
+sandbox_sources = files(
+  'account.c',
+  'launch.c',
+  'sandbox.c',
+  'view.c',
+  'watch.c',
+)
+sandbox_needs = [terms, libevent, sandbox_shared]
 sandbox = declare_dependency(
   link_with: static_library('sandbox', sandbox_sources, dependencies: sandbox_needs),
   dependencies: sandbox_needs,
 )
+
+# Compiling a filter takes longer than the rest of a start, so the build does it.
+syscall_filters = custom_target(
+  output: 'syscall_filters.c',
+  command: executable('compile-filters', 'helper/compile_filters.c', dependencies: dependency('libseccomp')),
+  capture: true,
+)
+
+static_link = get_option('b_pie') ? '-static-pie' : '-static'
+helpers += {
+  'vault-sandbox': {
+    'sources': [
+      files('helper/confine.c', 'helper/init.c', 'helper/main.c', 'helper/mounts.c'),
+      files('helper/network.c', 'helper/root.c'),
+      syscall_filters,
+    ],
+    'dependencies': sandbox_shared,
+    'pie': false,
+    'c_args': '-fPIE',
+    'link_args': get_option('b_sanitize') == 'none' ? static_link : [],
+  },
+}

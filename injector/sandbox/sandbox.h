@@ -12,7 +12,7 @@
 #include "injector/sandbox/listener.h"
 #include "keystore/terms/policy.h"
 
-/* A read-only file that is made inside. It holds no secret. */
+/* A read-only file that is made inside. It holds no secret. One that /etc lacks is left out. */
 struct sandbox_file {
 	const char *path; /* under SANDBOX_RUN, or one under /etc that it stands in for */
 	const void *bytes;
@@ -35,15 +35,15 @@ struct sandbox_plan {
 	const struct listener *listeners;
 	size_t listener_count;
 	const int *stdio; /* three; a terminal among them becomes the controlling one */
+	/* For a sub-task, its parent's sandbox_view(): it gets no path that the parent lacks. */
+	struct strings parent_view;
 };
 
-/* Shown as the file SANDBOX_SECRETS/NAME, which leads to a sealed memfd held by pid 1. */
+/* Shown as the file SANDBOX_SECRETS/NAME, which leads to a sealed memfd held inside. */
 struct sandbox_memfd {
 	const char *name;
 	int fd;
 };
-
-#define SANDBOX_SECRETS SANDBOX_RUN "/secrets"
 
 struct sandbox_command {
 	const char *const *argv;
@@ -68,6 +68,9 @@ struct sandbox_handlers {
 
 struct sandbox;
 
+/* Refuses a home directory, or one above it, unless policy->write names it. Paths are real. */
+int sandbox_check_workspace(const char *workspace, const struct policy *policy, struct error *err);
+
 int sandbox_spawn(struct sandbox **out, struct error *err);
 
 /* The plan outlives the sandbox. May return before the work is done; sandbox_ready() waits. */
@@ -83,6 +86,15 @@ const int *sandbox_listener_fds(const struct sandbox *sandbox);
 int sandbox_run(struct sandbox *sandbox, const struct sandbox_command *command,
 		struct event_base *events, const struct sandbox_handlers *handlers,
 		struct error *err);
+
+/*
+ * After sandbox_ready(): follows an absolute path as the task would, to its real path on the host.
+ * Fails with EPERM if that is hidden, the sandbox's own, or read-only where writing is wanted.
+ */
+int sandbox_resolve(const struct sandbox *sandbox, const char *path, bool writing,
+		    struct arena *arena, const char **out, struct error *err);
+/* After sandbox_build(): what the task may read and write, for a sub-task's plan. */
+struct strings sandbox_view(const struct sandbox *sandbox, struct arena *arena);
 
 /* To the command, or to its whole foreground job. */
 void sandbox_signal(struct sandbox *sandbox, int number, bool whole_job);

@@ -1,0 +1,64 @@
+#include "injector/sandbox/paths.h"
+
+#include <limits.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+
+#include "base/io.h"
+
+int open_resolving(int directory, const char *path, int flags, unsigned resolve)
+{
+	struct open_how how = {.flags = (unsigned)flags | O_CLOEXEC, .resolve = resolve};
+
+	return (int)syscall(SYS_openat2, directory, path, &how, sizeof how);
+}
+
+int open_without_links(int directory, const char *path, int flags)
+{
+	return open_resolving(directory, path, flags | O_NOFOLLOW, RESOLVE_NO_SYMLINKS);
+}
+
+bool status_without_links(const char *path, struct stat *out)
+{
+	AUTO_FD fd = open_without_links(AT_FDCWD, path, O_PATH);
+
+	return fd >= 0 && fstat(fd, out) == 0;
+}
+
+int read_without_links(const char *path, size_t limit, struct buffer *out)
+{
+	AUTO_FD fd = open_without_links(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return negative(errno);
+	return S_ISREG(status.st_mode) ? read_all(fd, limit, out) : -EINVAL;
+}
+
+const char *path_parent(struct arena *arena, const char *path)
+{
+	size_t len = (size_t)(path_name(path) - path);
+
+	return len > 1 ? arena_copy(arena, path, len - 1) : "/";
+}
+
+const char *path_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+const char *path_join(struct arena *arena, const char *directory, const char *name)
+{
+	if (name[0] == '/')
+		return arena_strdup(arena, name);
+	return arena_printf(arena, "%s/%s", equal(directory, "/") ? "" : directory, name);
+}
+
+const char *path_real(struct arena *arena, const char *path)
+{
+	char real[PATH_MAX];
+
+	return arena_strdup(arena, realpath(path, real));
+}

@@ -1,0 +1,32 @@
+/* Decides what a task sees of the host's files, and who it is there. */
+#pragma once
+
+#include "injector/sandbox/layout.h"
+#include "injector/sandbox/sandbox.h"
+
+struct view {
+	const struct sandbox_plan *plan;
+	struct arena *arena;
+	struct layout layout;
+	struct layout parent;  /* empty unless this is a sub-task */
+	const char *host_home; /* the caller's real home, or NULL */
+	const char *home;      /* the task's */
+	struct strings environment;
+};
+
+/* Everything that is shown. Covers may be added until view_finish(). */
+int view_plan(struct view *view, const struct sandbox_plan *plan, struct arena *arena,
+	      struct error *err);
+int view_finish(struct view *view, struct error *err);
+
+/* The most that the task may be given at a path: for a sub-task, what its parent has. */
+enum access view_limit(const struct view *view, const char *path);
+
+/* Adds a MOUNT_READ or MOUNT_WRITE for one of the caller's own paths. */
+void view_show(struct view *view, enum access access, const char *path);
+
+/* Adds a read-only file under SANDBOX_RUN, or over one of the system's. */
+void view_add_file(struct view *view, const char *path, const void *bytes, size_t len);
+
+/* Gives the task an account and the caller's git identity. */
+void view_add_account(struct view *view);

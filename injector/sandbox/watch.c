@@ -1,0 +1,108 @@
+/* Follows a running sandbox to its end. Whatever pid 1 reports is checked before it is used. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/syscall.h>
+
+#include "injector/sandbox/state.h"
+
+enum { STATUS_FAILED = 125, STATUS_KILLED = 128 + SIGKILL, STATUS_MAX = 255 };
+
+void watch_end(struct sandbox *sandbox, const char *reason, int status, const char *notice)
+{
+	if (!sandbox->outcome.reason) {
+		sandbox->outcome.reason = reason;
+		sandbox->outcome.status = status;
+		if (notice)
+			sandbox->outcome.notice = notice;
+	}
+	syscall(SYS_pidfd_send_signal, sandbox->init.pidfd, SIGKILL, NULL, 0);
+}
+
+static const char *why_it_cannot_run(struct sandbox *sandbox, int code)
+{
+	if (code == ENOENT)
+		return arena_printf(&sandbox->arena,
+				    "%s: not found in the sandbox; check the name, or show its files "
+				    "with --read PATH",
+				    sandbox->program);
+	return arena_printf(&sandbox->arena, "cannot run %s: %s", sandbox->program, strerror(code));
+}
+
+static bool is_stop_signal(int64_t number)
+{
+	return number == SIGSTOP || number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+static void take_report(struct sandbox *sandbox, struct message *report)
+{
+	const bool small = report->value >= 0 && report->value <= STATUS_MAX;
+	const int value = (int)report->value;
+
+	if (report->type == REPORT_EXITED && small)
+		watch_end(sandbox, "exit", value, NULL);
+	else if (report->type == REPORT_STOPPED && is_stop_signal(report->value))
+		sandbox->handlers.stopped(sandbox->handlers.context, value);
+	else if (report->type == REPORT_CANNOT_RUN && small && !sandbox->outcome.notice)
+		sandbox->outcome.notice = why_it_cannot_run(sandbox, value);
+	else
+		watch_end(sandbox, "killed", STATUS_FAILED,
+			  arena_printf(&sandbox->arena, "the sandbox failed: %.300s", report->text));
+}
+
+/* Returns whether there may be more. */
+static bool read_report(struct sandbox *sandbox)
+{
+	AUTO(message) report = {0};
+	struct error err;
+	const int result = message_receive(sandbox->init.channel, &report, &err);
+
+	if (result == -EAGAIN)
+		return false;
+	if (result < 0)
+		watch_end(sandbox, "killed", STATUS_KILLED, NULL);
+	else
+		take_report(sandbox, &report);
+	if (sandbox->outcome.reason)
+		event_del(sandbox->reports);
+	return !sandbox->outcome.reason;
+}
+
+static void on_report(evutil_socket_t fd, short what, void *sandbox)
+{
+	(void)fd, (void)what;
+	read_report(sandbox);
+}
+
+/* pid 1 of a namespace is the last in it to end. */
+static void on_death(evutil_socket_t fd, short what, void *context)
+{
+	struct sandbox *sandbox = context;
+
+	(void)fd, (void)what;
+	while (!sandbox->outcome.reason && read_report(sandbox))
+		continue;
+	watch_end(sandbox, "killed", STATUS_KILLED, NULL);
+	watch_stop(sandbox);
+	sandbox->handlers.ended(sandbox->handlers.context, &sandbox->outcome);
+}
+
+int watch_start(struct sandbox *sandbox, struct event_base *events, struct error *err)
+{
+	const struct launched *init = &sandbox->init;
+
+	sandbox->reports = event_new(events, init->channel, EV_READ | EV_PERSIST, on_report, sandbox);
+	sandbox->death = event_new(events, init->pidfd, EV_READ, on_death, sandbox);
+	if (fcntl(init->channel, F_SETFL, O_NONBLOCK) < 0 || !sandbox->reports || !sandbox->death ||
+	    event_add(sandbox->reports, NULL) < 0 || event_add(sandbox->death, NULL) < 0)
+		return fail(err, errno, "cannot watch the sandbox: %m");
+	return 0;
+}
+
+void watch_stop(struct sandbox *sandbox)
+{
+	struct event **all[] = {&sandbox->reports, &sandbox->death, &sandbox->tick};
+
+	for (size_t i = 0; i < COUNT_OF(all); i++)
+		if (*all[i])
+			event_free(TAKE(*all[i]));
+}
