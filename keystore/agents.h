@@ -31,13 +31,3 @@ int agent_resume(struct store *store, const char *name, struct error *err);
 
 /* Destroys its key and the secrets that it alone holds. Fails with EBUSY while it has tasks. */
 int agent_remove(struct store *store, const char *name, struct error *err);
-
-/*
- * Notes are sealed records that other parts keep under a label: an agent's certificate
- * authority, the owner's prices. With agent NULL the note belongs to the whole store.
- * *out is NULL if there is no such note, and a NULL value removes one.
- */
-int note_get(struct store *store, const char *agent, const char *label, struct secret **out,
-	     struct error *err);
-int note_put(struct store *store, const char *agent, const char *label, const void *value,
-	     size_t len, struct error *err);

@@ -25,6 +25,10 @@ int approval_ask(struct store *store, const char *task, const struct question *q
 int approval_list(struct store *store, struct arena *arena, struct approval **out, size_t *count,
 		  struct error *err);
 
+/* Fails with ENOENT unless it is one of those. */
+int approval_get(struct store *store, const char *id, struct arena *arena, struct approval *out,
+		 struct error *err);
+
 enum approval_choice {
 	APPROVE_ONCE,
 	APPROVE_FOR_TASK, /* also the task's later questions on that host, secret and route */

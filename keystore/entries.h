@@ -10,6 +10,7 @@ struct entry {
 	struct binding binding;
 	struct strings holders; /* the agents that share it */
 	int64_t version;        /* from 1; a rollback also counts up */
+	int64_t first_version;  /* under which the current value was first stored */
 	int64_t created;
 	int64_t rotated;    /* when this version was stored */
 	int64_t last_used;  /* 0 for never */

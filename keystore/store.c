@@ -27,35 +27,32 @@ int store_directory(struct arena *arena, const char **out, struct error *err)
 	return 0;
 }
 
-static int no_store(const char *directory, struct error *err)
+static int open_database(struct store *store, bool create, struct error *err)
 {
-	return fail(err, ENOENT, "there is no store in %s; run `vault init`", directory);
+	const char *url = getenv("VAULT_URL");
+
+	if (url && *url)
+		return sql_connect(url, &store->nodes.db, err);
+	if (create)
+		TRY(make_directories(store->directory, 0700, err));
+	int result = sql_open(arena_printf(&store->arena, "%s/vault.db", store->directory), create,
+			      &store->nodes.db, err);
+	if (result == -ENOENT && !create)
+		return fail(err, ENOENT, "there is no store in %s; run `vault init`",
+			    store->directory);
+	return result;
 }
 
 int store_new(bool create, struct store **out, struct error *err)
 {
-	AUTO(arena) arena = {0};
-	const char *directory = NULL;
-	struct sql *db = NULL;
+	AUTO(store) *store = xzalloc(sizeof *store);
 
-	TRY(store_directory(&arena, &directory, err));
-	if (create)
-		TRY(make_directories(directory, 0700, err));
-	int result = sql_open(arena_printf(&arena, "%s/vault.db", directory), create, &db, err);
-	if (result < 0)
-		return result == -ENOENT && !create ? no_store(directory, err) : result;
-	*out = xzalloc(sizeof **out);
-	**out = (struct store){
-		.nodes.db = db, .chain.db = db, .directory = xstrdup(directory), .presence = -1};
+	store->presence = -1;
+	TRY(store_directory(&store->arena, &store->directory, err));
+	TRY(open_database(store, create, err));
+	store->chain.db = store->nodes.db;
+	*out = TAKE(store);
 	return 0;
-}
-
-static int identify(struct store *store, struct error *err)
-{
-	int result = root_identify(store, err);
-
-	/* An `init` that was interrupted leaves a database without tables. */
-	return result == -ENOENT ? no_store(store->directory, err) : result;
 }
 
 int store_connect(struct store **out, struct error *err)
@@ -64,7 +61,7 @@ int store_connect(struct store **out, struct error *err)
 
 	TRY(store_new(false, &store, err));
 	TRY(store_begin(store, SQL_READ, err));
-	TRY(store_end(store, identify(store, err), err));
+	TRY(store_end(store, root_identify(store, err), err));
 	*out = TAKE(store);
 	return 0;
 }
@@ -78,7 +75,7 @@ int store_create(struct store **out, struct error *err)
 	int result = root_identify(store, err);
 	if (result == 0)
 		return fail(err, EEXIST, "there is already a store in %s; it was left as it is",
-			    store->directory);
+			    sql_name(store->nodes.db));
 	if (result != -ENOENT)
 		return result;
 	random_hex(store->id, sizeof store->id);
@@ -145,7 +142,7 @@ void store_free(struct store *store)
 	store_lock(store);
 	sql_free(store->nodes.db);
 	fd_close(&store->presence);
-	free(store->directory);
+	arena_cleanup(&store->arena);
 	free(store);
 }
 

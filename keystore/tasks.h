@@ -7,6 +7,9 @@
 
 enum { TASK_ID_SIZE = 13 }; /* twelve hexadecimal digits and a NUL byte */
 
+/* The status of a task whose end no supervisor saw. */
+enum { TASK_STATUS_UNKNOWN = -1 };
+
 enum task_process { TASK_SUPERVISOR, TASK_INIT, TASK_BROKER, TASK_PROCESS_COUNT };
 
 /* A secret that a task was given. */
@@ -20,9 +23,10 @@ struct grant {
 struct task {
 	const char *id;
 	const char *agent;
-	const char *parent;      /* NULL unless it is a sub-task */
-	const char *program;     /* argv[0] only, since arguments may hold anything */
-	const char *workspace;   /* its real path */
+	const char *parent;    /* NULL unless it is a sub-task */
+	const char *program;   /* argv[0] only, since arguments may hold anything */
+	const char *workspace; /* its real path */
+	/* These two go only into the audit log. */
 	struct strings writable; /* the workspace and every other path that it may write */
 	struct strings readable; /* those given with --read */
 	struct grant *grants;
@@ -34,6 +38,7 @@ struct task {
 
 	/* The store fills in the rest. */
 	const char *machine;
+	bool local; /* it runs where this process can see and kill it */
 	int64_t started;
 	int64_t ended;      /* 0 while it runs */
 	const char *reason; /* why it ended: "exit", "timeout", "revoked", "lost"... */

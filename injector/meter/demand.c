@@ -1,5 +1,7 @@
 #include "injector/meter/demand.h"
 
+#include "injector/meter/outline.h"
+
 /* Far above any real count, and small enough to multiply by another. */
 enum { NUMBER_MAX = 1 << 30 };
 

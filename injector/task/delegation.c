@@ -14,12 +14,41 @@ static int describe_parent(struct supervisor *supervisor, struct letter *letter,
 	given.cap = amount_of(now.cap);
 	issued_describe(&supervisor->issued, &arena, &given);
 
+	const struct strings view = sandbox_view(supervisor->sandbox, &arena);
 	const struct secret *key = store_master_key(supervisor->store);
 	wire_put_text(&letter->fields, now.id);
 	wire_put_text(&letter->fields, now.agent);
 	wire_put_number(&letter->fields, amount_or(now.expires, -1));
 	wire_put_bytes(&letter->fields, key->bytes, key->len);
+	wire_put_strings(&letter->fields, &view);
 	wire_put_policy(&letter->fields, &given);
+	return 0;
+}
+
+static int resolve_paths(const struct sandbox *sandbox, const char *flag, struct strings *paths,
+			 bool writing, struct arena *arena, struct error *err)
+{
+	for (size_t i = 0; i < paths->count; i++)
+		if (sandbox_resolve(sandbox, paths->items[i], writing, arena, &paths->items[i],
+				    err) < 0)
+			return fail_within(err, "%s is more than the parent task has", flag);
+	return 0;
+}
+
+/* Writes the order again, with each path replaced by the host's. */
+static int resolve_order(const struct sandbox *sandbox, const struct letter *order,
+			 struct buffer *out, struct error *err)
+{
+	AUTO(arena) arena = {0};
+	struct task_request request;
+	const char *directory = NULL;
+
+	TRY(order_read(order, &arena, &request, &directory, err));
+	TRY(resolve_paths(sandbox, "the working directory", &(struct strings){&directory, 1}, true,
+			  &arena, err));
+	TRY(resolve_paths(sandbox, "--read", &request.options.read, false, &arena, err));
+	TRY(resolve_paths(sandbox, "--write", &request.options.write, true, &arena, err));
+	order_write(out, &request, directory);
 	return 0;
 }
 
@@ -28,15 +57,17 @@ int delegation_start(struct supervisor *supervisor, const struct letter *order, 
 {
 	AUTO(letter) parent = {.kind = LETTER_DELEGATION};
 	AUTO(arena) arena = {0};
+	AUTO(buffer) resolved = {0};
 	AUTO_FD ours = -1;
 	AUTO_FD theirs = -1;
 	const char *program = NULL;
 
+	TRY(resolve_order(supervisor->sandbox, order, &resolved, err));
 	TRY(describe_parent(supervisor, &parent, err));
 	TRY(helper_path("vault-subtask", &arena, &program, err));
 	TRY(channel_pair(&ours, &theirs, err));
 	TRY(letter_send(ours, &parent, err));
-	TRY(letter_send(ours, order, err));
+	TRY(letter_send(ours, &(struct letter){LETTER_RUN, resolved, order->descriptors}, err));
 	TRY(process_spawn((const char *[]){program, NULL}, (const char *const *)environ, NULL,
 			  (int[]){-1, -1, -1, [DELEGATION_CHANNEL] = theirs},
 			  DELEGATION_CHANNEL + 1, pid, err));
@@ -56,6 +87,7 @@ int delegation_read(const struct letter *letter, struct arena *arena, struct del
 	out->expires.set = out->expires.value >= 0;
 	const void *key = wire_bytes(&in, &key_len);
 	out->master_key = secret_from(key, key_len);
+	out->view = wire_strings(&in, arena);
 	TRY(wire_policy(&in, arena, &out->policy, err));
 	if (letter->kind != LETTER_DELEGATION || !wire_ended(&in))
 		return fail(err, EPROTO,

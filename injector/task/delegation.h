@@ -11,13 +11,14 @@ struct delegation {
 	const char *task;
 	const char *agent;
 	struct policy policy; /* all that it was given */
+	struct strings view;  /* see sandbox_view() */
 	struct amount expires;
 	struct secret *master_key;
 };
 
 struct supervisor;
 
-/* order is the task's letter, passed on unread. */
+/* order is the task's letter. Its paths are followed as the task would follow them. */
 int delegation_start(struct supervisor *supervisor, const struct letter *order, pid_t *pid,
 		     int *channel, struct error *err);
 

@@ -8,6 +8,7 @@
 #include "injector/meter/meter.h"
 #include "keystore/agents.h"
 #include "keystore/custody/unlock.h"
+#include "keystore/notes.h"
 
 #define AUTHORITY_NOTE "authority"
 
@@ -122,6 +123,10 @@ static int plan_sandbox(struct supervisor *supervisor, struct error *err)
 	ARENA_EXTEND(arena, plan->listeners, plan->listener_count, network->listeners,
 		     network->listener_count);
 	ARENA_EXTEND(arena, plan->listeners, plan->listener_count, &control_listener, 1);
+	if (supervisor->parent)
+		plan->parent_view = supervisor->parent->view;
+	else
+		TRY(sandbox_check_workspace(plan->workspace, plan->policy, err));
 	TRY(make_directories(plan->state, 0700, err));
 	if (equal(supervisor->options.home, "agent")) {
 		plan->kept_home = kept_home_path(supervisor, store_path);

@@ -1,7 +1,5 @@
 #include "injector/task/report.h"
 
-#include <sys/param.h>
-
 #include "base/text.h"
 #include "injector/task/task.h"
 
@@ -40,11 +38,6 @@ struct budget budget_of_day(const struct agent *agent)
 {
 	return (struct budget){amount_or(agent->policy.daily_cap, DEFAULT_DAILY_CAP),
 			       agent->spent_today, agent->reserved};
-}
-
-int64_t budget_remaining(const struct budget *budget)
-{
-	return MAX(0, budget->cap - budget->spent - budget->reserved);
 }
 
 json_t *report_budget(const char *agent, const struct budget *budget, int64_t remaining)

@@ -4,6 +4,7 @@
 #include "injector/task/refusals.h"
 #include "keystore/agents.h"
 #include "keystore/tasks.h"
+#include "keystore/terms/budget.h"
 
 /* See task_run(). message is why vault ended the task, or NULL. */
 json_t *report_make(const struct task *ended, const struct refusals *refusals, const char *message);
@@ -14,14 +15,7 @@ json_t *report_refused(const struct error *cause);
 /* The reverse: fails with the report's message if the task did not start. */
 int report_as_failure(const json_t *report, struct error *err);
 
-struct budget {
-	int64_t cap;
-	int64_t spent;
-	int64_t reserved;
-};
-
 struct budget budget_of_day(const struct agent *agent);
-int64_t budget_remaining(const struct budget *budget);
 
 /* remaining may be less than this budget leaves, where another cap is tighter. */
 json_t *report_budget(const char *agent, const struct budget *budget, int64_t remaining);

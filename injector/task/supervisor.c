@@ -56,6 +56,14 @@ static void on_must_end(void *supervisor, const struct error *cause)
 		supervisor_end(supervisor, "revoked", STATUS_KILLED, NULL);
 }
 
+static void on_fleet_stop(void *context, const char *reason)
+{
+	struct supervisor *supervisor = context;
+
+	supervisor_end(supervisor, reason, STATUS_REFUSED,
+		       "the task was ended: the store was out of reach for too long");
+}
+
 static void on_signal(void *context, int number, bool whole_job)
 {
 	struct supervisor *supervisor = context;
@@ -124,6 +132,8 @@ static int launch(struct supervisor *supervisor, struct error *err)
 	if (!supervisor->sandbox_handlers.stopped)
 		supervisor->sandbox_handlers.stopped = on_stopped;
 	TRY(sandbox_ready(supervisor->sandbox, err));
+	TRY(fleet_watch_start(supervisor->store, events, supervisor->id, on_fleet_stop, supervisor,
+			      &supervisor->fleet_watch, err));
 	TRY(renewals_start(&supervisor->accounts, events, &supervisor->request->argv,
 			   &supervisor->delivery, &supervisor->renewals, err));
 	TRY(broker_open(events, &supervisor->broker_plan, &supervisor->network,
@@ -166,6 +176,7 @@ static struct task record_end(struct supervisor *supervisor)
 	struct error err;
 
 	broker_free(TAKE(supervisor->broker));
+	fleet_watch_free(TAKE(supervisor->fleet_watch));
 	renewals_free(TAKE(supervisor->renewals));
 	if (accounts_close(&supervisor->accounts, supervisor->reason, supervisor->status,
 			   &supervisor->arena, &ended, &err) < 0 &&

@@ -7,6 +7,7 @@
 #include "injector/task/control.h"
 #include "injector/task/delegation.h"
 #include "injector/task/renewals.h"
+#include "keystore/fleet/watch.h"
 
 struct supervisor {
 	const struct task_request *request;
@@ -35,6 +36,7 @@ struct supervisor {
 	struct broker_handlers broker_handlers;
 	struct sandbox_handlers sandbox_handlers;
 	struct accounts accounts;
+	struct fleet_watch *fleet_watch;
 	struct renewals *renewals;
 	struct control *control;
 	struct event *timeout;

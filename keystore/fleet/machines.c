@@ -73,7 +73,7 @@ static int reap_vanished(struct store *store, struct error *err)
 		int64_t expires = lease ? json_integer_value(lease)
 					: tasks[i].started + DEFAULT_OFFLINE_LIMIT;
 		if (!tasks[i].local && expires < now)
-			TRY(task_end(store, tasks[i].id, "lost", FLEET_STATUS_UNKNOWN, err));
+			TRY(task_end(store, tasks[i].id, "lost", TASK_STATUS_UNKNOWN, err));
 	}
 	return sql_run(db, "DELETE FROM leases WHERE expires < $1", SQL_VALUES(SQL_NUMBER(now)),
 		       err);

@@ -3,9 +3,6 @@
 
 #include "keystore/store.h"
 
-/* The status of a task whose end no supervisor saw. */
-enum { FLEET_STATUS_UNKNOWN = -1 };
-
 /* How long a task lives without its database: $VAULT_OFFLINE_LIMIT, or a minute. */
 int fleet_offline_limit(int64_t *out, struct error *err);
 

@@ -96,6 +96,11 @@ void codec_count(struct codec *codec, size_t *count)
 	*count = codec->in.malformed ? 0 : claimed;
 }
 
+void number_layout(struct codec *codec, void *number)
+{
+	codec_number(codec, number);
+}
+
 const char *options_encode(const struct option_spec *table, const void *fields, struct arena *arena)
 {
 	json_auto_t *object = options_to_json(table, fields);

@@ -33,6 +33,9 @@ void codec_array(struct codec *codec, unsigned char *bytes, size_t len);
 /* The number of items that follow. A count that the input cannot hold reads as 0. */
 void codec_count(struct codec *codec, size_t *count);
 
+/* For a record that is one int64_t. */
+void number_layout(struct codec *codec, void *number);
+
 /* The options that are set, as JSON text: a record stays readable when its table grows. */
 const char *options_encode(const struct option_spec *table, const void *fields,
 			   struct arena *arena);

@@ -113,16 +113,16 @@ int node_save(struct nodes *nodes, const struct secret *key, struct link *link, 
 	struct span sealed = cipher_seal(&arena, key, context, buffer_span(&plain));
 	memcpy(link->nonce, sealed.bytes, sizeof link->nonce);
 	link->node->changed = false;
-	return sql_run(nodes->db,
-		       "INSERT INTO nodes (id, sealed) VALUES ($1, $2) "
-		       "ON CONFLICT (id) DO UPDATE SET sealed = excluded.sealed",
-		       SQL_VALUES(SQL_NUMBER(link->id), SQL_BYTES(sealed.bytes, sealed.len)), err);
+	return sql_send(nodes->db,
+			"INSERT INTO nodes (id, sealed) VALUES ($1, $2) "
+			"ON CONFLICT (id) DO UPDATE SET sealed = excluded.sealed",
+			SQL_VALUES(SQL_NUMBER(link->id), SQL_BYTES(sealed.bytes, sealed.len)), err);
 }
 
 int node_delete(struct nodes *nodes, struct link *link, struct error *err)
 {
-	TRY(sql_run(nodes->db, "DELETE FROM nodes WHERE id = $1", SQL_VALUES(SQL_NUMBER(link->id)),
-		    err));
+	TRY(sql_send(nodes->db, "DELETE FROM nodes WHERE id = $1", SQL_VALUES(SQL_NUMBER(link->id)),
+		     err));
 	link_unload(link);
 	*link = (struct link){0};
 	return 0;

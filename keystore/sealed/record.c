@@ -32,12 +32,12 @@ static int write_public_row(struct store *store, const char *key, const struct s
 			    struct error *err)
 {
 	if (!body)
-		return sql_run(store->nodes.db, "DELETE FROM public_records WHERE name = $1",
-			       SQL_VALUES(SQL_TEXT(key)), err);
-	return sql_run(store->nodes.db,
-		       "INSERT INTO public_records (name, body) VALUES ($1, $2) "
-		       "ON CONFLICT (name) DO UPDATE SET body = excluded.body",
-		       SQL_VALUES(SQL_TEXT(key), SQL_SPAN(*body)), err);
+		return sql_send(store->nodes.db, "DELETE FROM public_records WHERE name = $1",
+				SQL_VALUES(SQL_TEXT(key)), err);
+	return sql_send(store->nodes.db,
+			"INSERT INTO public_records (name, body) VALUES ($1, $2) "
+			"ON CONFLICT (name) DO UPDATE SET body = excluded.body",
+			SQL_VALUES(SQL_TEXT(key), SQL_SPAN(*body)), err);
 }
 
 static int list_public_rows(struct store *store, const char *prefix, struct arena *arena,

@@ -36,7 +36,12 @@ static int read_row(struct store *store, struct sql_rows **rows, struct error *e
 int root_identify(struct store *store, struct error *err)
 {
 	AUTO(sql_rows) *rows = NULL;
+	int exists = sql_has_table(store->nodes.db, "store", err);
 
+	if (exists <= 0)
+		return exists < 0 ? exists
+				  : fail(err, ENOENT, "there is no store in %s; run `vault init`",
+					 sql_name(store->nodes.db));
 	TRY(read_row(store, &rows, err));
 	const char *id = sql_text(rows, ID_COLUMN);
 	if (!id || strlen(id) != STORE_ID_SIZE - 1 || id[strspn(id, "0123456789abcdef")])
@@ -123,8 +128,8 @@ int root_save(struct store *store, struct error *err)
 	}
 	codec_write(root_layout, &root, &plain);
 	struct span sealed = cipher_seal(&arena, store->master_key, "root", buffer_span(&plain));
-	return sql_run(store->nodes.db, "UPDATE store SET root = $1", SQL_VALUES(SQL_SPAN(sealed)),
-		       err);
+	return sql_send(store->nodes.db, "UPDATE store SET root = $1", SQL_VALUES(SQL_SPAN(sealed)),
+			err);
 }
 
 int root_save_keys(struct store *store, struct error *err)
@@ -135,8 +140,8 @@ int root_save_keys(struct store *store, struct error *err)
 					 secret_span(store->audit_key));
 
 	store->changes++;
-	TRY(sql_run(store->nodes.db, "DELETE FROM store", NULL, err));
-	return sql_run(
+	TRY(sql_send(store->nodes.db, "DELETE FROM store", NULL, err));
+	return sql_send(
 		store->nodes.db, "INSERT INTO store (format, id, audit_key) VALUES ($1, $2, $3)",
 		SQL_VALUES(SQL_NUMBER(STORE_FORMAT), SQL_TEXT(store->id), SQL_SPAN(sealed)), err);
 }

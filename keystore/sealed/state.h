@@ -24,8 +24,13 @@ struct store {
 	char id[STORE_ID_SIZE];
 	struct secret *master_key;
 	struct secret *audit_key;
-	char *directory;
-	int presence; /* see presence.h; -1 until it is needed */
+	struct arena arena;
+	const char *directory;
+
+	/* See presence.h. */
+	int presence; /* -1 until it is needed */
+	const char *place;
+	struct strings claimed;
 
 	/* The root: one sealed row that vouches for all others. */
 	int64_t generation;

@@ -87,6 +87,9 @@ static void split_child_if_full(struct nodes *nodes, struct node *branch, size_t
 		node_insert(right.node, i - staying, left->items[i]);
 	left->count = staying;
 	adopt(branch, at + 1, right);
+	/* A very large item ends up alone, where reading its neighbours does not read it. */
+	split_child_if_full(nodes, branch, at + 1);
+	split_child_if_full(nodes, branch, at);
 }
 
 static void put_in_leaf(struct node *leaf, size_t at, const char *key, const struct span *value)

@@ -130,3 +130,18 @@ void policy_close(struct policy *policy)
 				       .no_mask = off,
 			       });
 }
+
+json_t *policy_changes(const struct policy *policy)
+{
+	struct policy built_in = {0};
+
+	policy_close(&built_in);
+	json_auto_t *defaults = options_to_json(policy_options, &built_in);
+	json_t *changes = options_to_json(policy_options, policy), *value = NULL;
+	const char *name = NULL;
+
+	json_object_foreach (defaults, name, value)
+		if (json_equal(value, json_object_get(changes, name)))
+			json_object_del(changes, name);
+	return changes;
+}

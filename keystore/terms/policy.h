@@ -61,5 +61,8 @@ void policy_inherit(struct policy *policy, const struct policy *defaults);
 /* The same for restrictions only: hosts, paths and permissions are not handed down. */
 void policy_inherit_restrictions(struct policy *policy, const struct policy *defaults);
 
+/* An object with the options that differ from their built-in defaults. */
+json_t *policy_changes(const struct policy *policy);
+
 /* Sets each unset option to its built-in default, so that as a limit it leaves nothing open. */
 void policy_close(struct policy *policy);

@@ -5,21 +5,6 @@
 #include "keystore/custody/unlock.h"
 #include "keystore/tasks.h"
 
-static int find_approval(struct store *store, const char *id, struct arena *arena,
-			 struct approval *out, struct error *err)
-{
-	struct approval *waiting = NULL;
-	size_t count = 0;
-
-	TRY(approval_list(store, arena, &waiting, &count, err));
-	for (size_t i = 0; i < count; i++)
-		if (equal(waiting[i].id, id)) {
-			*out = waiting[i];
-			return 0;
-		}
-	return fail(err, ENOENT, "no request with that id is waiting; `vault approve` lists them");
-}
-
 static bool shares_our_terminal(struct process_id supervisor)
 {
 	AUTO_FD alive = process_open(supervisor);
@@ -55,7 +40,7 @@ int approval_decide(const char *id, enum approval_choice choice, struct error *e
 	struct approval approval;
 
 	TRY(store_open(&store, err));
-	TRY(find_approval(store, id, &arena, &approval, err));
+	TRY(approval_get(store, id, &arena, &approval, err));
 	if (choice != DENY)
 		TRY(check_terminal(store, &approval, &arena, err));
 	TRY(approval_answer(store, id, choice, err));

@@ -253,7 +253,7 @@ static bool confirms(struct store *store, const char *id, int64_t deadline)
 		struct error ignored;
 		struct task task;
 		if (task_get(store, id, &arena, &task, &ignored) >= 0 && task.ended)
-			return task.status != FLEET_STATUS_UNKNOWN;
+			return task.status != TASK_STATUS_UNKNOWN;
 		if (clock_monotonic() >= deadline)
 			return false;
 	}
