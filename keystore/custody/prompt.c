@@ -122,3 +122,16 @@ int prompt_or_read(const char *question, struct secret **out, struct error *err)
 	drop_line_ending(*out);
 	return 0;
 }
+
+int prompt_confirm(const char *question, struct error *err)
+{
+	AUTO_FD terminal = open_terminal();
+	char answer[64] = "";
+
+	/* What was typed before the question was asked does not answer it. */
+	if (terminal < 0 || tcflush(terminal, TCIFLUSH) < 0 ||
+	    write_all(terminal, question, strlen(question)) < 0 ||
+	    read(terminal, answer, sizeof answer - 1) < 0)
+		return fail(err, ENOTTY, "there is no terminal on which to ask");
+	return strcasecmp(answer, "y\n") == 0 || strcasecmp(answer, "yes\n") == 0;
+}

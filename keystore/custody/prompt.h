@@ -17,5 +17,8 @@ int prompt_hidden(const char *question, struct secret **out, struct error *err);
  */
 int prompt_or_read(const char *question, struct secret **out, struct error *err);
 
+/* Returns 1 if the answer typed on the terminal is yes, and else 0. */
+int prompt_confirm(const char *question, struct error *err);
+
 /* Drops the LF or CRLF that ends a value of one line. */
 void drop_line_ending(struct secret *value);

@@ -242,6 +242,14 @@ const struct provider *provider_of_host(const char *host)
 	return NULL;
 }
 
+const struct provider *provider_named(const char *name)
+{
+	for (const struct provider *at = providers; at->name; at++)
+		if (strcasecmp(at->name, name) == 0)
+			return at;
+	return NULL;
+}
+
 const struct provider *provider_of_variable(const char *name)
 {
 	for (const struct provider *at = providers; at->name; at++)

@@ -28,6 +28,9 @@ extern const struct provider providers[];
 /* NULL if the host is no known provider's. */
 const struct provider *provider_of_host(const char *host);
 
+/* Ignores case. NULL if there is none. */
+const struct provider *provider_named(const char *name);
+
 /* These give NULL if the name or the value's beginning is no provider's. */
 const struct provider *provider_of_variable(const char *name);
 const struct provider *provider_of_value(const char *value);

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "keystore/terms/scope.h"
+
 /* A name with one of these inside is never a setting's. */
 #define SECRET_PARTS                                                                               \
 	"KEY SECRET TOKEN PASS PWD _PW PIN AUTH CRED PRIVATE SALT SEED SIGN CERT DSN HOOK COOKIE " \
@@ -25,23 +27,23 @@ const struct provider *recognise_provider(const char *name, const char *value)
 	return by_value ? by_value : provider_of_variable(name);
 }
 
-static const char *meter_of_hosts(const struct strings *hosts, struct arena *arena)
+const struct provider *recognise_hosts(const struct strings *hosts)
 {
-	FOR_EACH_STRING (host, hosts) {
-		char *name = arena_copy(arena, host, strcspn(host, ":"));
-		for (char *at = name; *at; at++)
-			*at = (char)tolower((unsigned char)*at);
-		const struct provider *provider = provider_of_host(name);
-		if (provider && provider->meter)
-			return provider->meter;
-	}
-	return NULL;
+	const struct provider *provider = NULL;
+	struct host_pattern pattern;
+	struct error unused;
+
+	FOR_EACH_STRING (host, hosts)
+		if (!provider && host_pattern_parse(host, &pattern, &unused) == 0)
+			provider = provider_of_host(pattern.wildcard ? host : pattern.name);
+	return provider;
 }
 
 void recognise_binding(const char *name, const char *value, struct arena *arena,
 		       struct binding *binding)
 {
-	const struct provider *provider = recognise_provider(name, value);
+	const struct provider *provider =
+		binding->mint ? provider_named(binding->mint) : recognise_provider(name, value);
 
 	if (binding->plain || binding->admin)
 		return;
@@ -53,8 +55,9 @@ void recognise_binding(const char *name, const char *value, struct arena *arena,
 		binding->hosts = strings_split(arena, provider->hosts, ",");
 	if (provider && !binding->auth)
 		binding->auth = provider->auth;
-	if (!binding->meter && !binding->cost_per_request.set)
-		binding->meter = meter_of_hosts(&binding->hosts, arena);
+	provider = recognise_hosts(&binding->hosts);
+	if (provider && !binding->meter && !binding->cost_per_request.set)
+		binding->meter = provider->meter;
 }
 
 /* Whether it is short words, none of which looks random, with no user, password or query. */

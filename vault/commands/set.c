@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "injector/issuers/account.h"
 #include "keystore/custody/unlock.h"
 #include "keystore/entries.h"
 #include "keystore/terms/recognise.h"
@@ -29,6 +30,22 @@ static int require_new_name(struct store *store, const struct invocation *call, 
 	return result == -ENOENT ? 0 : result;
 }
 
+/* So that a mistake shows now, and not in the first task. */
+static int check_account(struct store *store, const struct invocation *call,
+			 const struct binding *binding, struct error *err)
+{
+	struct account account = {.store = store,
+				  .arena = call->arena,
+				  .agent = invocation_agent(call),
+				  .name = call->operands.items[0],
+				  .binding = binding,
+				  .issuer = binding->mint};
+
+	if (account_check(&account, "can-mint", err) < 0 || account_open(&account, err) < 0)
+		return fail_within(err, "--mint %s", binding->mint);
+	return 0;
+}
+
 static int run(const struct invocation *call, struct error *err)
 {
 	struct set_options *options = call->options;
@@ -49,6 +66,8 @@ static int run(const struct invocation *call, struct error *err)
 	if (!options->raw)
 		recognise_binding(name, (const char *)value->bytes, call->arena, binding);
 	TRY(binding_check(binding, err));
+	if (binding->mint)
+		TRY(check_account(store, call, binding, err));
 	if (!binding_is_dynamic(binding))
 		TRY(value_prepare(binding, &value, err));
 	TRY(entry_add(store, invocation_agent(call), name, binding, value, err));
