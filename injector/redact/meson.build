@@ -9,7 +9,14 @@ masker = declare_dependency(
   dependencies: base,
 )
 
-redact_sources = files()
+redact_sources = files(
+  'relay/brief_io.c',
+  'relay/controls.c',
+  'relay/input.c',
+  'relay/output.c',
+  'relay/relay.c',
+  'relay/terminal.c',
+)
 redact_needs = [masker, libevent]
 redact = declare_dependency(
   link_with: static_library('redact', redact_sources, dependencies: redact_needs),

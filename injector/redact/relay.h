@@ -13,6 +13,8 @@ struct relay_options {
 	int caller[3];            /* input, output and errors; they stay the caller's */
 	struct masker *masker;    /* NULL to leave output as it is */
 	struct amount max_output; /* of both streams together */
+	bool quiet;               /* say nothing about having masked */
+	bool task_is_remote;      /* another relay follows, which must be told of a new size */
 	void *context;
 	/* Passes a signal on: to the command, or to its whole foreground job. */
 	void (*signal)(void *context, int number, bool whole_job);
@@ -36,10 +38,13 @@ const int *relay_task_fds(const struct relay *relay);
 int relay_start(struct relay *relay, struct error *err);
 
 /* The command was stopped: gives the terminal back, stops this process too, and later resumes. */
-void relay_suspend(struct relay *relay, int signal_number);
+void relay_suspend(struct relay *relay);
 
-/* After the task has ended: delivers the rest of its output, and gives the terminal back. */
-void relay_finish(struct relay *relay);
+/*
+ * After the task has ended: delivers the rest of its output, and gives the terminal back, without
+ * the modes that a killed task left on.
+ */
+void relay_finish(struct relay *relay, bool was_killed);
 
 /* Gives the terminal back too. */
 void relay_free(struct relay *relay);

@@ -61,7 +61,7 @@ struct sandbox_outcome {
 
 struct sandbox_handlers {
 	void *context;
-	void (*stopped)(void *context, int signal_number);
+	void (*stopped)(void *context);
 	/* Every process inside is gone. */
 	void (*ended)(void *context, const struct sandbox_outcome *outcome);
 };

@@ -21,16 +21,12 @@ void watch_end(struct sandbox *sandbox, const char *reason, int status, const ch
 static const char *why_it_cannot_run(struct sandbox *sandbox, int code)
 {
 	if (code == ENOENT)
-		return arena_printf(&sandbox->arena,
-				    "%s: not found in the sandbox; check the name, or show its files "
-				    "with --read PATH",
-				    sandbox->program);
+		return arena_printf(
+			&sandbox->arena,
+			"%s: not found in the sandbox; check the name, or show its files "
+			"with --read PATH",
+			sandbox->program);
 	return arena_printf(&sandbox->arena, "cannot run %s: %s", sandbox->program, strerror(code));
-}
-
-static bool is_stop_signal(int64_t number)
-{
-	return number == SIGSTOP || number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
 }
 
 static void take_report(struct sandbox *sandbox, struct message *report)
@@ -40,13 +36,14 @@ static void take_report(struct sandbox *sandbox, struct message *report)
 
 	if (report->type == REPORT_EXITED && small)
 		watch_end(sandbox, "exit", value, NULL);
-	else if (report->type == REPORT_STOPPED && is_stop_signal(report->value))
-		sandbox->handlers.stopped(sandbox->handlers.context, value);
+	else if (report->type == REPORT_STOPPED)
+		sandbox->handlers.stopped(sandbox->handlers.context);
 	else if (report->type == REPORT_CANNOT_RUN && small && !sandbox->outcome.notice)
 		sandbox->outcome.notice = why_it_cannot_run(sandbox, value);
 	else
-		watch_end(sandbox, "killed", STATUS_FAILED,
-			  arena_printf(&sandbox->arena, "the sandbox failed: %.300s", report->text));
+		watch_end(
+			sandbox, "killed", STATUS_FAILED,
+			arena_printf(&sandbox->arena, "the sandbox failed: %.300s", report->text));
 }
 
 /* Returns whether there may be more. */
@@ -90,7 +87,8 @@ int watch_start(struct sandbox *sandbox, struct event_base *events, struct error
 {
 	const struct launched *init = &sandbox->init;
 
-	sandbox->reports = event_new(events, init->channel, EV_READ | EV_PERSIST, on_report, sandbox);
+	sandbox->reports =
+		event_new(events, init->channel, EV_READ | EV_PERSIST, on_report, sandbox);
 	sandbox->death = event_new(events, init->pidfd, EV_READ, on_death, sandbox);
 	if (fcntl(init->channel, F_SETFL, O_NONBLOCK) < 0 || !sandbox->reports || !sandbox->death ||
 	    event_add(sandbox->reports, NULL) < 0 || event_add(sandbox->death, NULL) < 0)

@@ -94,10 +94,9 @@ static void on_letter(evutil_socket_t channel, short what UNUSED, void *context)
 {
 	struct subtask *subtask = context;
 	int result = letter_receive(channel, &subtask->last, subtask->err);
-	struct wire fields = letter_fields(&subtask->last);
 
 	if (result == 0 && subtask->last.kind == LETTER_STOPPED) {
-		relay_suspend(subtask->relay, (int)wire_number(&fields));
+		relay_suspend(subtask->relay);
 		return;
 	}
 	subtask->result = result;
@@ -124,6 +123,7 @@ int inside_run_subtask(const struct task_request *request, json_t **report, stru
 	AUTO(subtask) subtask = {.events = events_new(), .channel = -1, .result = 1, .err = err};
 	const struct relay_options options = {
 		.caller = {request->streams[0], request->streams[1], request->streams[2]},
+		.task_is_remote = true,
 		.context = &subtask,
 		.signal = on_signal,
 	};
@@ -134,7 +134,7 @@ int inside_run_subtask(const struct task_request *request, json_t **report, stru
 	subtask.watcher = watch_readable(subtask.events, subtask.channel, on_letter, &subtask);
 	while (subtask.result > 0)
 		event_base_loop(subtask.events, EVLOOP_ONCE);
-	relay_finish(subtask.relay);
+	relay_finish(subtask.relay, subtask.result < 0);
 	if (subtask.result < 0)
 		return fail_within(err, "the sub-task was lost");
 	return take_answer(&subtask.last, report, err);

@@ -17,7 +17,7 @@ enum letter_kind {
 	LETTER_BUDGET,    /* nothing */
 	LETTER_FORBIDDEN, /* the name of a command that only the owner may run */
 	/* To a task. */
-	LETTER_STOPPED, /* signal number */
+	LETTER_STOPPED, /* nothing */
 	LETTER_REPORT,  /* JSON text */
 	/* To a sub-task's supervisor, before the order. */
 	LETTER_DELEGATION,

@@ -20,17 +20,18 @@ static void on_letter(evutil_socket_t channel, short what UNUSED, void *context)
 	}
 	struct wire fields = letter_fields(&letter);
 	int64_t number = wire_number(&fields), whole_job = wire_number(&fields);
-	if (letter.kind == LETTER_SIGNAL && number > 0 && number < NSIG)
+	if (letter.kind == LETTER_SIGNAL && number == SIGWINCH)
+		raise(SIGWINCH);
+	else if (letter.kind == LETTER_SIGNAL && number > 0 && number < NSIG)
 		sandbox_signal(supervisor->sandbox, (int)number, whole_job);
 }
 
 /* The `vault exec` inside the parent stops in the command's place. */
-static void pass_on_stop(void *context UNUSED, int signal_number)
+static void pass_on_stop(void *context UNUSED)
 {
 	AUTO(letter) letter = {.kind = LETTER_STOPPED};
 	struct error ignored;
 
-	wire_put_number(&letter.fields, signal_number);
 	letter_send(DELEGATION_CHANNEL, &letter, &ignored);
 }
 

@@ -70,10 +70,10 @@ static void on_signal(void *context, int number, bool whole_job)
 	sandbox_signal(supervisor->sandbox, number, whole_job);
 }
 
-static void on_stopped(void *context, int signal_number)
+static void on_stopped(void *context)
 {
 	struct supervisor *supervisor = context;
-	relay_suspend(supervisor->relay, signal_number);
+	relay_suspend(supervisor->relay);
 }
 
 static void on_ended(void *context, const struct sandbox_outcome *outcome)
@@ -91,6 +91,7 @@ static int open_relay(struct supervisor *supervisor, struct error *err)
 		.caller = {request->streams[0], request->streams[1], request->streams[2]},
 		.masker = supervisor->options.no_mask.value ? NULL : supervisor->issued.masker,
 		.max_output = supervisor->options.max_output,
+		.quiet = request->is_captured,
 		.context = supervisor,
 		.signal = on_signal,
 		.output_exceeded = on_output_exceeded,
@@ -204,7 +205,8 @@ int supervisor_run(struct supervisor *supervisor, json_t **report, struct error 
 		supervisor_end(supervisor, "failed", STATUS_REFUSED, NULL);
 	struct task ended = record_end(supervisor);
 	if (launched == 0)
-		relay_finish(supervisor->relay);
+		relay_finish(supervisor->relay, supervisor->status > STATUS_SIGNALLED ||
+							!equal(supervisor->reason, "exit"));
 	leases_release(supervisor->store);
 	if (launched < 0 && !equal(supervisor->reason, "revoked"))
 		return launched;

@@ -4,7 +4,7 @@
 #include "keystore/store.h"
 #include "keystore/terms/policy.h"
 
-enum { STATUS_TIMEOUT = 124, STATUS_REFUSED = 125, STATUS_KILLED = 137 };
+enum { STATUS_TIMEOUT = 124, STATUS_REFUSED = 125, STATUS_SIGNALLED = 128, STATUS_KILLED = 137 };
 
 struct task_request {
 	const char *agent; /* NULL for the default one or, inside a task, the parent's */

@@ -36,8 +36,9 @@ static int hold_memfds(const struct strings *names, const int *memfds, int direc
 	fds[STDIN_FILENO] = fds[STDERR_FILENO] = -1;
 	fds[STDOUT_FILENO] = writer;
 	memcpy(fds + FIRST, memfds, names->count * sizeof *memfds);
-	TRY(process_spawn((const char *[]){HELPER_INSIDE, HELPER_HOLD, NULL}, (const char *[]){NULL},
-			  "/", fds, FIRST + (int)names->count, &holder, err));
+	TRY(process_spawn((const char *[]){HELPER_INSIDE, HELPER_HOLD, NULL},
+			  (const char *[]){NULL}, "/", fds, FIRST + (int)names->count, &holder,
+			  err));
 	fd_close(&writer);
 	if (read(reader, &end, 1) != 0)
 		return fail(err, EIO, "cannot start the holder of the memfds");
@@ -138,11 +139,12 @@ static int reap(const struct job *job, int children, struct error *err)
 		if (child != job->command)
 			continue;
 		if (WIFSTOPPED(status))
-			TRY(message_send_value(HELPER_CHANNEL, REPORT_STOPPED, WSTOPSIG(status), err));
+			TRY(message_send_value(HELPER_CHANNEL, REPORT_STOPPED, 0, err));
 		else
 			TRY(message_send_value(HELPER_CHANNEL, REPORT_EXITED,
-					       WIFEXITED(status) ? WEXITSTATUS(status)
-								 : EXIT_SIGNALLED + WTERMSIG(status),
+					       WIFEXITED(status)
+						       ? WEXITSTATUS(status)
+						       : EXIT_SIGNALLED + WTERMSIG(status),
 					       err));
 	}
 	return 0;
