@@ -1,0 +1,257 @@
+/* Starts the broker process, carries its messages and ends it. */
+#include "injector/broker/broker.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "injector/broker/batch.h"
+#include "injector/broker/messages.h"
+
+enum { READ_SIZE = 64 * 1024, UNREAD_ORDERS_MAX = 256 << 20 };
+
+/* Of the caller's environment, the process sees only these. */
+static const char *const passed_variables[] = {
+	"SSL_CERT_FILE", "SSL_CERT_DIR", "https_proxy", "HTTPS_PROXY",
+	"http_proxy",    "HTTP_PROXY",   "no_proxy",    "NO_PROXY",
+};
+
+struct broker {
+	struct event_base *events;
+	struct batch_state batch;
+	const int *listener_fds;
+	size_t listener_count;
+	struct event **watches; /* on the listeners, until the process has them */
+	pid_t pid;
+	int socket;
+	struct event *readable;
+	struct event *writable;
+	struct buffer reports;
+	struct buffer orders;
+	struct arena arena;
+};
+
+static void stop(struct broker *broker)
+{
+	if (broker->readable) {
+		event_free(TAKE(broker->readable));
+		event_free(TAKE(broker->writable));
+	}
+	if (broker->pid > 0) {
+		kill(broker->pid, SIGKILL);
+		TEMP_FAILURE_RETRY(waitpid(broker->pid, NULL, 0));
+	}
+	broker->pid = 0;
+	broker->batch.open_reservations = 0;
+	fd_close(&broker->socket);
+}
+
+static void give_up(struct broker *broker, const struct error *cause)
+{
+	stop(broker);
+	if (!broker->batch.task_ended)
+		broker->batch.handlers.failed(broker->batch.handlers.context, cause);
+}
+
+/* A dead process is noticed by reading. */
+static void send_orders(struct broker *broker)
+{
+	if (broker->orders.len == 0)
+		return;
+	ssize_t sent = send(broker->socket, broker->orders.bytes, broker->orders.len,
+			    MSG_DONTWAIT | MSG_NOSIGNAL);
+	if (sent < 0 && errno != EAGAIN)
+		return;
+	size_t before = broker->orders.len;
+	buffer_consume(&broker->orders, sent > 0 ? (size_t)sent : 0);
+	explicit_bzero(broker->orders.bytes + broker->orders.len, before - broker->orders.len);
+	if (broker->orders.len > 0)
+		event_add(broker->writable, NULL);
+}
+
+static int receive_reports(struct broker *broker, struct error *err)
+{
+	char *room = buffer_reserve(&broker->reports, READ_SIZE);
+	ssize_t got = recv(broker->socket, room, READ_SIZE, MSG_DONTWAIT);
+
+	if (got < 0 && errno == EAGAIN)
+		return 0;
+	if (got <= 0)
+		return fail(err, EPIPE, "the broker has died");
+	buffer_extend(&broker->reports, (size_t)got);
+	struct wire reports = wire_of(broker->reports.bytes, broker->reports.len);
+	TRY(batch_handle(&broker->batch, &reports, &broker->orders, err));
+	buffer_consume(&broker->reports, broker->reports.len - reports.left);
+	send_orders(broker);
+	if (broker->orders.len > UNREAD_ORDERS_MAX)
+		return fail(err, EPROTO, "the broker has stopped listening");
+	return 0;
+}
+
+static void on_socket(evutil_socket_t fd, short what, void *context)
+{
+	struct broker *broker = context;
+	struct error err;
+
+	(void)fd;
+	if (what & EV_WRITE)
+		send_orders(broker);
+	else if (receive_reports(broker, &err) < 0)
+		give_up(broker, &err);
+}
+
+static int spawn(struct broker *broker, int socket, struct error *err)
+{
+	AUTO(arena) arena = {0};
+	size_t count = BROKER_NAMES_FD + broker->listener_count;
+	int *fds = arena_alloc(&arena, count, sizeof *fds);
+	struct strings environment = {0};
+	const char *argv[2] = {0};
+
+	fds[STDIN_FILENO] = fds[STDOUT_FILENO] = fds[STDERR_FILENO] = -1;
+	fds[BROKER_SOCKET_FD] = socket;
+	memcpy(fds + BROKER_NAMES_FD, broker->listener_fds, broker->listener_count * sizeof *fds);
+	/* Once confined, it could not open a resolv.conf that has been replaced. */
+	strings_add(&arena, &environment, "RES_OPTIONS=no-reload");
+	for (size_t i = 0; i < COUNT_OF(passed_variables); i++) {
+		const char *name = passed_variables[i], *value = getenv(name);
+		if (value && *value)
+			strings_add(&arena, &environment,
+				    arena_printf(&arena, "%s=%s", name, value));
+	}
+	TRY(helper_path(BROKER_PROGRAM, &arena, &argv[0], err));
+	return process_spawn(argv, environment.items, NULL, fds, (int)count, &broker->pid, err);
+}
+
+static int start(struct broker *broker, struct error *err)
+{
+	const struct broker_plan *plan = broker->batch.plan;
+	struct process_id process;
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return fail(err, errno, "cannot make a socket for the broker: %m");
+	AUTO_FD theirs = ends[1];
+	broker->socket = ends[0];
+	TRY(spawn(broker, theirs, err));
+	TRY(process_identify(broker->pid, &process, err));
+	TRY(broker->batch.handlers.started(broker->batch.handlers.context, process, err));
+
+	broker->readable =
+		event_new(broker->events, ends[0], EV_READ | EV_PERSIST, on_socket, broker);
+	broker->writable = event_new(broker->events, ends[0], EV_WRITE, on_socket, broker);
+	if (!broker->readable || !broker->writable || event_add(broker->readable, NULL) < 0)
+		out_of_memory();
+	broker->batch.versions =
+		arena_alloc(&broker->arena, plan->credential_count, sizeof(int64_t));
+	for (size_t i = 0; i < plan->credential_count; i++)
+		broker->batch.versions[i] = plan->credentials[i].version;
+	plan_put(&broker->orders, plan);
+	send_orders(broker);
+	return 0;
+}
+
+static void stop_watching(struct broker *broker)
+{
+	for (size_t i = 0; i < broker->listener_count && broker->watches[i]; i++)
+		event_free(TAKE(broker->watches[i]));
+}
+
+static void on_first_connection(evutil_socket_t fd, short what, void *context)
+{
+	struct broker *broker = context;
+	struct error err;
+
+	(void)fd, (void)what;
+	stop_watching(broker);
+	if (start(broker, &err) < 0)
+		give_up(broker, &err);
+}
+
+int broker_open(struct event_base *events, const struct broker_plan *plan,
+		const struct broker_network *network, const int *listener_fds,
+		const struct broker_handlers *handlers, struct broker **out, struct error *err)
+{
+	AUTO(broker) *broker = xzalloc(sizeof *broker);
+	size_t count = network->listener_count;
+
+	*broker = (struct broker){.events = events,
+				  .batch = {.plan = plan, .handlers = *handlers},
+				  .listener_count = count,
+				  .socket = -1};
+	broker->listener_fds = arena_copy(&broker->arena, listener_fds, count * sizeof(int));
+	broker->watches = arena_alloc(&broker->arena, count, sizeof *broker->watches);
+	for (size_t i = 0; i < count; i++) {
+		broker->watches[i] =
+			event_new(events, listener_fds[i], EV_READ, on_first_connection, broker);
+		if (!broker->watches[i] || event_add(broker->watches[i], NULL) < 0)
+			return fail(err, EIO, "cannot watch the task's network");
+	}
+	*out = TAKE(broker);
+	return 0;
+}
+
+static void on_deadline(evutil_socket_t fd, short what, void *passed)
+{
+	(void)fd, (void)what;
+	*(bool *)passed = true;
+}
+
+void broker_drain(struct broker *broker, int64_t timeout)
+{
+	struct timeval wait = {timeout / SECOND, timeout % SECOND * 1000};
+	bool passed = false;
+
+	broker->batch.task_ended = true;
+	stop_watching(broker);
+	/* A refusal is reported before the client hears of it, so the last ones are here by now. */
+	if (broker->pid > 0)
+		on_socket(broker->socket, EV_READ, broker);
+	if (broker->batch.open_reservations == 0)
+		return;
+	struct event *deadline = evtimer_new(broker->events, on_deadline, &passed);
+	if (!deadline || evtimer_add(deadline, &wait) < 0)
+		out_of_memory();
+	while (broker->batch.open_reservations > 0 && !passed &&
+	       event_base_loop(broker->events, EVLOOP_ONCE) == 0 &&
+	       !event_base_got_break(broker->events))
+		continue;
+	event_free(deadline);
+}
+
+void broker_free(struct broker *broker)
+{
+	if (!broker)
+		return;
+	stop_watching(broker);
+	stop(broker);
+	buffer_cleanup(&broker->reports);
+	buffer_cleanup(&broker->orders);
+	arena_cleanup(&broker->arena);
+	free(broker);
+}
+
+int broker_make_authority(const char *agent, struct secret **out, struct error *err)
+{
+	AUTO(arena) arena = {0};
+	AUTO(secret) *authority = NULL;
+	const char *argv[] = {NULL, MAKE_AUTHORITY, agent, NULL}, *environment[] = {NULL};
+	int ends[2], status = -1;
+	pid_t pid = 0;
+
+	TRY(helper_path(BROKER_PROGRAM, &arena, &argv[0], err));
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return fail(err, errno, "cannot make a pipe: %m");
+	AUTO_FD from = ends[0];
+	AUTO_FD to = ends[1];
+	TRY(process_spawn(argv, environment, NULL, (int[]){-1, to, -1}, 3, &pid, err));
+	fd_close(&to);
+	int result = secret_read(from, &authority, err);
+	TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+	if (result < 0 || status != 0)
+		return fail(err, EIO, "%s cannot make a certificate authority; install vault again",
+			    argv[0]);
+	*out = TAKE(authority);
+	return 0;
+}
