@@ -13,17 +13,17 @@ class Messages:
         return Call(request, body, body["model"], body.get("stream", False), body["max_tokens"])
 
     def whole(self, call: Call) -> dict:
-        block: dict = {"type": "text", "text": call.text}
+        blocks: list[dict] = [{"type": "text", "text": call.text}]
         if call.tool:
-            block = {"type": "tool_use", "id": "toolu_1", "name": call.tool[0]}
-            block["input"] = call.tool[1]
+            use = {"type": "tool_use", "name": call.tool[0], "input": call.tool[1]}
+            blocks = [use | {"id": f"toolu_{number}"} for number in range(call.tool_uses)]
         stop = "max_tokens" if call.cut_short else "tool_use" if call.tool else "end_turn"
         return {
             "id": f"msg_{id(call)}",
             "type": "message",
             "role": "assistant",
             "model": call.model,
-            "content": [block],
+            "content": blocks,
             "stop_reason": stop,
             "stop_sequence": None,
             "usage": {
@@ -44,11 +44,11 @@ class Messages:
             empty = {"input": {}}
             deltas = [{"type": "input_json_delta", "partial_json": json.dumps(call.tool[1])}]
         yield {"type": "message_start", "message": message | opening}
-        block = message["content"][0] | empty
-        yield {"type": "content_block_start", "index": 0, "content_block": block}
-        for delta in deltas:
-            yield {"type": "content_block_delta", "index": 0, "delta": delta}
-        yield {"type": "content_block_stop", "index": 0}
+        for index, block in enumerate(message["content"]):
+            yield {"type": "content_block_start", "index": index, "content_block": block | empty}
+            for delta in deltas:
+                yield {"type": "content_block_delta", "index": index, "delta": delta}
+            yield {"type": "content_block_stop", "index": index}
         yield {
             "type": "message_delta",
             "delta": {"stop_reason": message["stop_reason"], "stop_sequence": None},

@@ -60,6 +60,7 @@ class Call:
 
     text: str = "Hello from the stand-in."
     tool: tuple[str, dict | str] | None = None  # name and input: sent in place of the text
+    tool_uses: int = 1  # at once; only in Anthropic's API
     input_tokens: int = 0  # those neither read from the cache nor written to it
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0

@@ -1,0 +1,36 @@
+"""Fixtures for running the real clients, which `scripts/test --clients` installs."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import isolation
+
+pytest_plugins = ["e2e.conftest"]
+
+MNT_DETACH = 2
+HERE = Path(__file__).resolve().parent
+SOURCES = {"node_modules": HERE / "node_modules", "conda": HERE.parents[1] / "build-conda"}
+
+
+@pytest.fixture(scope="session")
+def installed(scratch):
+    """Holds node_modules/, conda/ and programs/, where an ordinary user can reach them."""
+    directory = scratch / "clients"
+    shutil.copytree(HERE / "programs", directory / "programs")
+    for name, source in SOURCES.items():
+        assert source.exists(), "scripts/test --clients installs the clients"
+        (directory / name).mkdir()
+        isolation.bind(source, directory / name)
+    yield directory
+    for name in SOURCES:
+        isolation.check(isolation.libc.umount2(bytes(directory / name), MNT_DETACH), "unmounting")
+
+
+@pytest.fixture
+def user(vault, installed):
+    """`vault`, with the clients on PATH as a user's own installations would be."""
+    node = Path(shutil.which("node")).parent
+    vault.env["PATH"] = f"{installed}/node_modules/.bin:{vault.env['PATH']}:{node}"
+    return vault
