@@ -39,7 +39,7 @@ static int queue_lock(struct link *link, struct error *err)
 		       " set_config('synchronous_commit', 'off', true)",
 		       SQL_VALUES(SQL_NUMBER(link->sql.patience + 1)), err));
 	/* The number spells "vault". */
-	return link_queue(link, "SELECT pg_advisory_xact_lock(508440964212)", NULL, err);
+	return link_queue(link, "SELECT pg_advisory_xact_lock(508441226356)", NULL, err);
 }
 
 static int begin(struct sql *sql, enum sql_access access, struct error *err)
