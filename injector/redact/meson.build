@@ -10,11 +10,11 @@ masker = declare_dependency(
 )
 
 redact_sources = files(
-  'relay/brief_io.c',
-  'relay/controls.c',
   'relay/input.c',
   'relay/output.c',
+  'relay/port.c',
   'relay/relay.c',
+  'relay/screen.c',
   'relay/terminal.c',
 )
 redact_needs = [masker, libevent]

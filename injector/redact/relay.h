@@ -9,12 +9,19 @@
 #include "base/options.h"
 #include "injector/redact/masker.h"
 
+/* A sub-task has two relays in a row, and the signals between them travel by other means. */
+enum relay_role {
+	RELAY_ALONE,
+	RELAY_INNER, /* in the parent's sandbox; its task descriptors go to the outer one */
+	RELAY_OUTER, /* distrusts the caller's descriptors, and leaves signals alone */
+};
+
 struct relay_options {
+	enum relay_role role;
 	int caller[3];            /* input, output and errors; they stay the caller's */
 	struct masker *masker;    /* NULL to leave output as it is */
 	struct amount max_output; /* of both streams together */
-	bool quiet;               /* say nothing about having masked */
-	bool task_is_remote;      /* another relay follows, which must be told of a new size */
+	bool quiet;               /* no notice that masking changed a file or pipe */
 	void *context;
 	/* Passes a signal on: to the command, or to its whole foreground job. */
 	void (*signal)(void *context, int number, bool whole_job);
@@ -32,19 +39,22 @@ int relay_open(struct event_base *events, const struct relay_options *options, s
 const int *relay_task_fds(const struct relay *relay);
 
 /*
- * Closes our copies of the task's descriptors, takes over the caller's terminal and signals, and
- * relays from the event loop. A reader that stalls never blocks that loop.
+ * Closes our copies of the task's descriptors, and relays from the event loop. A reader that
+ * stalls never blocks that loop. Blocks the signals that it passes on, as other threads must too.
  */
 int relay_start(struct relay *relay, struct error *err);
 
 /* The command was stopped: gives the terminal back, stops this process too, and later resumes. */
 void relay_suspend(struct relay *relay);
 
+/* For an outer relay, when the inner one passes on SIGWINCH. */
+void relay_resize(struct relay *relay);
+
 /*
- * After the task has ended: delivers the rest of its output, and gives the terminal back, without
- * the modes that a killed task left on.
+ * After the task has ended: delivers the rest of its output, and gives the terminal back. Returns
+ * false, having told the user, if output was lost for another reason than a reader that left.
  */
-void relay_finish(struct relay *relay, bool was_killed);
+bool relay_finish(struct relay *relay);
 
 /* Gives the terminal back too. */
 void relay_free(struct relay *relay);

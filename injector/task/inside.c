@@ -123,7 +123,7 @@ int inside_run_subtask(const struct task_request *request, json_t **report, stru
 	AUTO(subtask) subtask = {.events = events_new(), .channel = -1, .result = 1, .err = err};
 	const struct relay_options options = {
 		.caller = {request->streams[0], request->streams[1], request->streams[2]},
-		.task_is_remote = true,
+		.role = RELAY_INNER,
 		.context = &subtask,
 		.signal = on_signal,
 	};
@@ -134,7 +134,8 @@ int inside_run_subtask(const struct task_request *request, json_t **report, stru
 	subtask.watcher = watch_readable(subtask.events, subtask.channel, on_letter, &subtask);
 	while (subtask.result > 0)
 		event_base_loop(subtask.events, EVLOOP_ONCE);
-	relay_finish(subtask.relay, subtask.result < 0);
+	if (!relay_finish(subtask.relay))
+		return fail(err, EIO, "the sub-task's output is incomplete");
 	if (subtask.result < 0)
 		return fail_within(err, "the sub-task was lost");
 	return take_answer(&subtask.last, report, err);

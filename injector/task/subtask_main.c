@@ -21,7 +21,7 @@ static void on_letter(evutil_socket_t channel, short what UNUSED, void *context)
 	struct wire fields = letter_fields(&letter);
 	int64_t number = wire_number(&fields), whole_job = wire_number(&fields);
 	if (letter.kind == LETTER_SIGNAL && number == SIGWINCH)
-		raise(SIGWINCH);
+		relay_resize(supervisor->relay);
 	else if (letter.kind == LETTER_SIGNAL && number > 0 && number < NSIG)
 		sandbox_signal(supervisor->sandbox, (int)number, whole_job);
 }

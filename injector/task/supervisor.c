@@ -88,6 +88,7 @@ static int open_relay(struct supervisor *supervisor, struct error *err)
 {
 	const struct task_request *request = supervisor->request;
 	const struct relay_options options = {
+		.role = supervisor->parent ? RELAY_OUTER : RELAY_ALONE,
 		.caller = {request->streams[0], request->streams[1], request->streams[2]},
 		.masker = supervisor->options.no_mask.value ? NULL : supervisor->issued.masker,
 		.max_output = supervisor->options.max_output,
@@ -204,9 +205,8 @@ int supervisor_run(struct supervisor *supervisor, json_t **report, struct error 
 	else
 		supervisor_end(supervisor, "failed", STATUS_REFUSED, NULL);
 	struct task ended = record_end(supervisor);
-	if (launched == 0)
-		relay_finish(supervisor->relay, supervisor->status > STATUS_SIGNALLED ||
-							!equal(supervisor->reason, "exit"));
+	if (launched == 0 && !relay_finish(supervisor->relay) && supervisor->status == 0)
+		supervisor->status = STATUS_REFUSED;
 	leases_release(supervisor->store);
 	if (launched < 0 && !equal(supervisor->reason, "revoked"))
 		return launched;

@@ -1,24 +1,17 @@
-/*
- * The caller's input, when it is no terminal, on its way into the task's pipe. What the command
- * does not read stays where it was, for the caller's next reader.
+/* Feeds the task's standard input, a fresh pipe, and leaves the caller what the task did not read.
  */
 #pragma once
 
 #include <event2/event.h>
-#include <sys/types.h>
 
-/* Set the first two and zero the rest. Unused while pipe is -1. */
-struct input {
-	int source;
-	int pipe; /* our end */
+#include "injector/redact/relay/port.h"
 
-	mode_t type;
-	size_t lent; /* in the pipe, and not yet taken from the source */
-	size_t total;
-	struct event *readable;
-	struct event *drained;
-};
+struct input;
 
-void input_start(struct input *input, struct event_base *events);
-/* Takes from the source what the command has read, and closes the pipe. */
-void input_cleanup(struct input *input);
+/* The caller owns *task_fd. The port outlives the input. */
+int input_open(struct event_base *events, struct port *source, int *task_fd, struct input **out,
+	       struct error *err);
+void input_start(struct input *input);
+
+/* Settles with the source, so the task should have ended. */
+void input_free(struct input *input);

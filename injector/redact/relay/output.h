@@ -1,36 +1,34 @@
-/* One stream from the task to the caller, masked on the way. */
+/* Carries one stream of the task's output to the caller: limited, filtered and masked. */
 #pragma once
 
-#include "injector/redact/relay.h"
-#include "injector/redact/relay/controls.h"
+#include "injector/redact/masker.h"
+#include "injector/redact/relay/terminal.h"
 
-/* What a task's streams may still write together. */
-struct allowance {
-	const struct relay_options *options;
-	int64_t left; /* -1 once the limit was passed */
+struct output_options {
+	int source;                /* a pipe or the terminal's output; the output owns it */
+	struct port *sink;         /* outlives the output */
+	struct terminal *terminal; /* the task's, or NULL */
+	bool from_terminal;
+	struct masker *masker; /* or NULL */
+	void *context;
+	/* Says how many of so many more bytes may pass. */
+	size_t (*allow)(void *context, size_t len);
 };
 
-/* Set the first four and zero the rest. Unused while source is -1. */
-struct output {
-	int source; /* ours, and non-blocking */
-	int target;
-	bool to_terminal;
-	struct allowance *allowance;
+struct output;
 
-	struct mask_stream *mask;
-	struct controls controls;
-	struct buffer chunk;
-	struct buffer pending;
-	size_t written;
-	struct event *readable;
-	struct event *writable;
-};
+struct output *output_new(struct event_base *events, const struct output_options *options);
+void output_free(struct output *output);
 
-void output_start(struct output *output, struct event_base *events);
+void output_start(struct output *output);
 
-/* Delivers all that the task has written so far, however long the reader takes. */
-void output_flush(struct output *output);
-/* The same, and then what the masker held back. Returns how many secrets were masked. */
-size_t output_finish(struct output *output);
+/*
+ * Delivers what the task has written so far and, with `last`, ends the stream. Returns false if
+ * the sink is full; call it again when there is room.
+ */
+bool output_drain(struct output *output, bool last);
 
-void output_cleanup(struct output *output);
+/* Those made on the way to a file or pipe. */
+size_t output_unseen_replacements(const struct output *output);
+/* The errno with which the sink failed, or 0. */
+int output_failure(const struct output *output);

@@ -1,103 +1,121 @@
+/* Decides which of the task's streams is a pipe and which a terminal, and passes signals on. */
 #include "injector/redact/relay.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
 
 #include "base/events.h"
-#include "base/io.h"
 #include "base/text.h"
 #include "injector/redact/relay/input.h"
 #include "injector/redact/relay/output.h"
-#include "injector/redact/relay/terminal.h"
 
-/* The terminal's output is first, in the place of standard input. */
-enum { STREAMS = 3, SCREEN = 0 };
-
-static const int relayed_signals[] = {SIGHUP,  SIGINT,  SIGQUIT,  SIGTERM, SIGUSR1,
-				      SIGUSR2, SIGTSTP, SIGWINCH, SIGCONT};
+enum { IN, OUT, ERRORS, STREAMS };
 
 struct relay {
 	struct relay_options options;
 	struct event_base *events;
+	struct port ports[STREAMS];
 	int task_fds[STREAMS];
-	struct terminal terminal;
-	struct input input;
-	struct output outputs[STREAMS];
-	struct allowance allowance;
-
+	struct port *screen; /* the caller's terminal, or NULL */
+	struct terminal *terminal;
+	struct input *input;
+	struct output *outputs[STREAMS]; /* by the port that they write to */
+	int64_t output_total;
 	int signals;
 	struct event *signal_watcher;
-	sigset_t former_mask;
 	bool asked_to_stop;
 };
 
-static bool is_same_file(int first, int second)
+static size_t allow_output(void *context, size_t len)
 {
-	struct stat a, b;
+	struct relay *relay = context;
+	int64_t room = amount_or(relay->options.max_output, INT64_MAX) - relay->output_total;
 
-	return fstat(first, &a) == 0 && fstat(second, &b) == 0 && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
+	relay->output_total += (int64_t)len;
+	if (room < 0)
+		return 0;
+	if ((int64_t)len <= room)
+		return len;
+	relay->options.output_exceeded(relay->options.context);
+	return (size_t)room;
 }
 
-static int duplicate(int fd, struct error *err)
+static void add_output(struct relay *relay, struct port *sink, int source)
 {
-	int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	return copy < 0 ? fail(err, errno, "cannot make the task's streams: %m") : copy;
+	const struct output_options options = {
+		.source = source,
+		.sink = sink,
+		.terminal = relay->terminal,
+		.from_terminal = sink == relay->screen,
+		.masker = relay->options.masker,
+		.context = relay,
+		.allow = allow_output,
+	};
+
+	relay->outputs[sink - relay->ports] = output_new(relay->events, &options);
 }
 
-/* Returns the task's end. */
-static int open_terminal(struct relay *relay, int stream, struct error *err)
+static bool is_on_screen(const struct relay *relay, int stream)
 {
-	const int *caller = relay->options.caller;
-	struct output *screen = &relay->outputs[SCREEN];
-
-	relay->terminal.outer = screen->target = caller[stream];
-	relay->terminal.is_input = stream == STDIN_FILENO;
-	relay->terminal.is_output = is_same_file(caller[stream], caller[STDOUT_FILENO]);
-	/* Standard input may be open only for reading. */
-	for (int later = STDERR_FILENO; later > stream; later--)
-		if (is_same_file(caller[stream], caller[later]))
-			screen->target = caller[later];
-	AUTO_FD slave = terminal_open(&relay->terminal, err);
-	TRY(slave);
-	screen->to_terminal = true;
-	TRY(screen->source = duplicate(relay->terminal.master, err));
-	return TAKE_FD(slave);
+	return relay->ports[stream].is_terminal &&
+	       port_same_file(&relay->ports[stream], relay->screen);
 }
 
-static int open_pipe(struct relay *relay, int stream, struct error *err)
+/* The keyboard goes with standard input, or to the last of a pipeline, as a pager needs it. */
+static struct terminal_options plan_terminal(struct relay *relay)
 {
-	bool is_input = stream == STDIN_FILENO;
-	int ends[2];
+	struct terminal_options options = {
+		.caller = relay->screen,
+		.in_pipeline = port_is_pipe_or_socket(&relay->ports[OUT]),
+	};
 
-	if (pipe2(ends, O_CLOEXEC) < 0)
-		return fail(err, errno, "cannot make the task's streams: %m");
-	fcntl(ends[is_input], F_SETFL, O_NONBLOCK);
-	if (is_input) {
-		relay->input = (struct input){relay->options.caller[stream], ends[1]};
-	} else {
-		relay->outputs[stream].source = ends[0];
-		relay->outputs[stream].target = relay->options.caller[stream];
-		relay->outputs[stream].to_terminal = isatty(relay->options.caller[stream]);
+	if (is_on_screen(relay, IN)) {
+		options.caller = &relay->ports[IN];
+		options.keyboard =
+			relay->options.role == RELAY_ALONE ? KEYBOARD_STDIN : KEYBOARD_EAGER;
+	} else if (is_on_screen(relay, OUT) && S_ISFIFO(relay->ports[IN].status.st_mode)) {
+		options.keyboard = KEYBOARD_ON_DEMAND;
 	}
-	return ends[!is_input];
+	return options;
 }
 
-/* Streams that lead to one place share one descriptor inside, which keeps their order. */
-static int open_stream(struct relay *relay, int stream, struct error *err)
+static int open_terminal(struct relay *relay, struct error *err)
 {
-	const int *caller = relay->options.caller;
-	bool is_terminal = isatty(caller[stream]);
+	static const int preference[] = {OUT, ERRORS, IN};
 
-	for (int earlier = 0; earlier < stream; earlier++)
-		if ((is_terminal || earlier == STDOUT_FILENO) &&
-		    is_same_file(caller[earlier], caller[stream]))
-			return duplicate(relay->task_fds[earlier], err);
-	if (is_terminal && relay->terminal.master < 0)
-		return open_terminal(relay, stream, err);
-	return open_pipe(relay, stream, err);
+	for (size_t i = 0; i < COUNT_OF(preference) && !relay->screen; i++)
+		if (relay->ports[preference[i]].is_terminal)
+			relay->screen = &relay->ports[preference[i]];
+	if (!relay->screen)
+		return 0;
+	struct terminal_options options = plan_terminal(relay);
+	TRY(terminal_open(relay->events, &options, &relay->terminal, err));
+	for (int stream = 0; stream < STREAMS; stream++)
+		if (is_on_screen(relay, stream) &&
+		    (relay->task_fds[stream] = terminal_task_fd(relay->terminal)) < 0)
+			return fail(err, errno, "cannot open the task's terminal: %m");
+	int source = terminal_output_fd(relay->terminal);
+	if (source < 0)
+		return fail(err, errno, "cannot open the task's terminal: %m");
+	add_output(relay, relay->screen, source);
+	return 0;
+}
+
+/* Streams that go to one file share one pipe, which keeps their order. */
+static int open_output_pipe(struct relay *relay, int stream, struct error *err)
+{
+	int ends[2] = {-1, -1};
+
+	if (stream == ERRORS && port_same_file(&relay->ports[OUT], &relay->ports[ERRORS])) {
+		ends[1] = fcntl(relay->task_fds[OUT], F_DUPFD_CLOEXEC, 0);
+	} else if (pipe2(ends, O_CLOEXEC) == 0) {
+		fcntl(ends[0], F_SETFL, O_NONBLOCK);
+		add_output(relay, &relay->ports[stream], ends[0]);
+	}
+	relay->task_fds[stream] = ends[1];
+	return ends[1] < 0 ? fail(err, errno, "cannot make a pipe for the task: %m") : 0;
 }
 
 int relay_open(struct event_base *events, const struct relay_options *options, struct relay **out,
@@ -105,17 +123,19 @@ int relay_open(struct event_base *events, const struct relay_options *options, s
 {
 	AUTO(relay) *relay = xzalloc(sizeof *relay);
 
-	relay->options = *options;
-	relay->events = events;
-	relay->terminal.master = relay->input.pipe = relay->signals = -1;
-	relay->allowance =
-		(struct allowance){&relay->options, amount_or(options->max_output, INT64_MAX)};
-	for (int i = 0; i < STREAMS; i++) {
-		relay->task_fds[i] = -1;
-		relay->outputs[i] = (struct output){.source = -1, .allowance = &relay->allowance};
-	}
-	for (int i = 0; i < STREAMS; i++)
-		TRY(relay->task_fds[i] = open_stream(relay, i, err));
+	*relay = (struct relay){.options = *options, .events = events, .signals = -1};
+	for (int stream = 0; stream < STREAMS; stream++)
+		relay->task_fds[stream] = relay->ports[stream].own = -1;
+	for (int stream = 0; stream < STREAMS; stream++)
+		TRY(port_open(&relay->ports[stream], options->caller[stream],
+			      options->role == RELAY_OUTER, err));
+	TRY(open_terminal(relay, err));
+	if (relay->task_fds[IN] < 0)
+		TRY(input_open(events, &relay->ports[IN], &relay->task_fds[IN], &relay->input,
+			       err));
+	for (int stream = OUT; stream < STREAMS; stream++)
+		if (relay->task_fds[stream] < 0)
+			TRY(open_output_pipe(relay, stream, err));
 	*out = TAKE(relay);
 	return 0;
 }
@@ -125,131 +145,179 @@ const int *relay_task_fds(const struct relay *relay)
 	return relay->task_fds;
 }
 
-static void pass_signal(const struct relay *relay, int number, bool whole_job)
+void relay_resize(struct relay *relay)
 {
-	relay->options.signal(relay->options.context, number, whole_job);
+	if (relay->terminal)
+		terminal_resize(relay->terminal);
 }
 
-static void on_signal(evutil_socket_t fd, short what UNUSED, void *context)
+static void resume(struct relay *relay)
+{
+	if (relay->terminal)
+		terminal_resume(relay->terminal);
+	relay->options.signal(relay->options.context, SIGCONT, true);
+}
+
+/* The next signal that is not ignored, as under nohup; or false. */
+static bool next_signal(const struct relay *relay, struct signalfd_siginfo *out)
+{
+	struct sigaction action;
+
+	while (read(relay->signals, out, sizeof *out) == sizeof *out)
+		if (sigaction((int)out->ssi_signo, NULL, &action) < 0 ||
+		    action.sa_handler != SIG_IGN)
+			return true;
+	return false;
+}
+
+static void on_signal(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct relay *relay = context;
-	struct signalfd_siginfo received;
 
-	if (read(fd, &received, sizeof received) != sizeof received)
-		return;
-	int number = (int)received.ssi_signo;
-	if (number == SIGWINCH) {
-		terminal_resize(&relay->terminal);
-		if (relay->options.task_is_remote)
-			pass_signal(relay, number, true);
-	} else if (number == SIGCONT) {
-		terminal_give_back(&relay->terminal);
-		terminal_review(&relay->terminal);
-	} else {
+	for (struct signalfd_siginfo info; next_signal(relay, &info);) {
+		int number = (int)info.ssi_signo;
+		/* A terminal signals a whole job, and a shell hangs up on one. */
+		bool whole_job =
+			info.ssi_code == SI_KERNEL || number == SIGTSTP || number == SIGHUP;
 		relay->asked_to_stop |= number == SIGTSTP;
-		/* One from the terminal would have reached the whole job. */
-		pass_signal(relay, number, number == SIGTSTP || received.ssi_code == SI_KERNEL);
+		if (number == SIGWINCH)
+			relay_resize(relay);
+		if (number == SIGCONT)
+			resume(relay);
+		else if (number != SIGWINCH || relay->options.role == RELAY_INNER)
+			relay->options.signal(relay->options.context, number, whole_job);
 	}
 }
 
-static int take_signals(struct relay *relay, struct error *err)
+static int catch_signals(struct relay *relay, struct error *err)
 {
-	sigset_t taken;
+	static const int numbers[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+				      SIGUSR2, SIGALRM, SIGTSTP, SIGCONT, SIGWINCH};
+	sigset_t set;
 
-	sigemptyset(&taken);
-	for (size_t i = 0; i < COUNT_OF(relayed_signals); i++) {
-		struct sigaction action;
-		/* What the caller chose to ignore, as nohup does, stays ignored. */
-		if (sigaction(relayed_signals[i], NULL, &action) == 0 &&
-		    action.sa_handler != SIG_IGN)
-			sigaddset(&taken, relayed_signals[i]);
-	}
-	relay->signals = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (relay->signals < 0)
-		return fail(err, errno, "cannot relay signals: %m");
-	sigaddset(&taken, SIGTTIN);
-	sigaddset(&taken, SIGTTOU);
-	sigprocmask(SIG_BLOCK, &taken, &relay->former_mask);
+	sigemptyset(&set);
+	for (size_t i = 0; i < COUNT_OF(numbers); i++)
+		sigaddset(&set, numbers[i]);
+	relay->signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+	if (relay->signals < 0 || sigprocmask(SIG_BLOCK, &set, NULL) < 0)
+		return fail(err, errno, "cannot watch for signals: %m");
 	relay->signal_watcher = watch_readable(relay->events, relay->signals, on_signal, relay);
 	return 0;
 }
 
-static void give_signals_back(struct relay *relay)
-{
-	struct signalfd_siginfo late;
-
-	if (relay->signals < 0)
-		return;
-	while (read(relay->signals, &late, sizeof late) > 0)
-		continue;
-	sigprocmask(SIG_SETMASK, &relay->former_mask, NULL);
-	event_release(&relay->signal_watcher);
-	fd_close(&relay->signals);
-}
-
 int relay_start(struct relay *relay, struct error *err)
 {
-	TRY(take_signals(relay, err));
-	for (int i = 0; i < STREAMS; i++) {
-		fd_close(&relay->task_fds[i]);
-		output_start(&relay->outputs[i], relay->events);
+	if (relay->options.role != RELAY_OUTER)
+		TRY(catch_signals(relay, err));
+	for (int stream = 0; stream < STREAMS; stream++) {
+		fd_close(&relay->task_fds[stream]);
+		if (relay->outputs[stream])
+			output_start(relay->outputs[stream]);
 	}
-	input_start(&relay->input, relay->events);
-	terminal_start(&relay->terminal, relay->events);
+	if (relay->input)
+		input_start(relay->input);
+	if (relay->terminal)
+		terminal_resume(relay->terminal);
 	return 0;
+}
+
+static bool told_to_quit(const struct relay *relay)
+{
+	for (struct signalfd_siginfo info; next_signal(relay, &info);)
+		if (info.ssi_signo == SIGINT || info.ssi_signo == SIGTERM ||
+		    info.ssi_signo == SIGHUP || info.ssi_signo == SIGQUIT)
+			return true;
+	return false;
+}
+
+/* Waits for slow readers, as the command itself would have. Returns false if interrupted. */
+static bool drain_to_end(struct relay *relay)
+{
+	for (;;) {
+		struct pollfd watches[STREAMS + 1] = {{.fd = relay->signals, .events = POLLIN}};
+		nfds_t count = 1;
+		for (int stream = 0; stream < STREAMS; stream++)
+			if (relay->outputs[stream] && !output_drain(relay->outputs[stream], true))
+				watches[count++] =
+					(struct pollfd){relay->ports[stream].fd, POLLOUT};
+		if (count == 1)
+			return true;
+		if (poll(watches, count, -1) > 0 && watches[0].revents && told_to_quit(relay))
+			return false;
+	}
+}
+
+static void stop_self(bool whole_job)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGTSTP);
+	kill(whole_job ? 0 : getpid(), SIGTSTP);
+	sigprocmask(SIG_UNBLOCK, &set, NULL);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	/* resume() follows in any case: the kernel does not stop a job that has no shell. */
+	sigemptyset(&set);
+	sigaddset(&set, SIGCONT);
+	sigtimedwait(&set, NULL, &(struct timespec){0});
 }
 
 void relay_suspend(struct relay *relay)
 {
-	bool was_asked = TAKE_LEAVING(relay->asked_to_stop, false);
-	sigset_t stop;
-
-	/* With nobody to resume it, a task that stops itself must not stop its supervisor. */
-	if (!was_asked && !relay->terminal.taken)
+	/* Without a terminal nobody would notice, and the task's limits would go unwatched. */
+	if (!TAKE_LEAVING(relay->asked_to_stop, false) && !relay->terminal)
 		return;
-	output_flush(&relay->outputs[SCREEN]);
-	terminal_give_back(&relay->terminal);
-	sigemptyset(&stop);
-	sigaddset(&stop, SIGTSTP);
-	/* A Ctrl-Z that went to the task's terminal has not reached the rest of our job. */
-	kill(was_asked ? getpid() : 0, SIGTSTP);
-	sigprocmask(SIG_UNBLOCK, &stop, NULL);
-	sigprocmask(SIG_BLOCK, &stop, NULL);
-	terminal_review(&relay->terminal);
-	pass_signal(relay, SIGCONT, true);
+	if (relay->terminal)
+		output_drain(relay->outputs[relay->screen - relay->ports], false);
+	/* A raw terminal sent Ctrl-Z to the task alone, so the rest of our job has yet to hear. */
+	stop_self(relay->terminal && terminal_give_back(relay->terminal));
+	resume(relay);
 }
 
-void relay_finish(struct relay *relay, bool was_killed)
+static bool report(const struct relay *relay)
 {
-	struct output *screen = &relay->outputs[SCREEN];
-	AUTO(buffer) undoing = {0};
-	size_t altered = 0;
+	size_t replacements = 0;
+	int failure = 0;
 
-	input_cleanup(&relay->input);
-	output_finish(screen);
-	if (was_killed)
-		controls_undo(&screen->controls, &undoing);
-	write_all(screen->target, undoing.bytes, undoing.len);
-	terminal_cleanup(&relay->terminal);
-	give_signals_back(relay);
-	for (int i = STDOUT_FILENO; i < STREAMS; i++)
-		altered += output_finish(&relay->outputs[i]);
-	if (altered && !relay->options.quiet)
-		notice("%zu secret%s masked in output that went to a file or pipe; --no-mask "
-		       "leaves it as it is",
-		       altered, altered == 1 ? " was" : "s were");
+	for (int stream = OUT; stream < STREAMS; stream++) {
+		const struct output *output = relay->outputs[stream];
+		if (!output || relay->ports[stream].is_terminal)
+			continue;
+		replacements += output_unseen_replacements(output);
+		if (!failure && output_failure(output) != EPIPE &&
+		    output_failure(output) != ECONNRESET)
+			failure = output_failure(output);
+	}
+	if (replacements && !relay->options.quiet)
+		notice("masked %zu secret%s in the output; if it is data that must stay exact, use "
+		       "--no-mask",
+		       replacements, replacements == 1 ? "" : "s");
+	if (failure)
+		notice("cannot write the command's output: %s", strerror(failure));
+	return !failure;
+}
+
+bool relay_finish(struct relay *relay)
+{
+	input_free(TAKE(relay->input));
+	bool drained = drain_to_end(relay);
+	if (relay->terminal)
+		terminal_give_back(relay->terminal);
+	return report(relay) && drained;
 }
 
 void relay_free(struct relay *relay)
 {
 	if (!relay)
 		return;
-	input_cleanup(&relay->input);
-	terminal_cleanup(&relay->terminal);
-	give_signals_back(relay);
-	for (int i = 0; i < STREAMS; i++) {
-		fd_close(&relay->task_fds[i]);
-		output_cleanup(&relay->outputs[i]);
+	event_release(&relay->signal_watcher);
+	fd_close(&relay->signals);
+	input_free(relay->input);
+	terminal_free(relay->terminal);
+	for (int stream = 0; stream < STREAMS; stream++) {
+		output_free(relay->outputs[stream]);
+		port_cleanup(&relay->ports[stream]);
+		fd_close(&relay->task_fds[stream]);
 	}
 	free(relay);
 }

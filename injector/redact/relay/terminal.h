@@ -1,39 +1,50 @@
 /*
- * A new terminal for the task, and the keys that the user types into it.
+ * The task's own terminal, and the keyboard side of the caller's.
  *
- * The caller's terminal is *taken* (raw, so that the new one does all the work) when the task has
- * it to itself. In a pipeline it is left as it is, and passes whole lines on, until the task asks
- * for single keys or hides its echo. A background job reads nothing.
+ * The caller's terminal stays as it is for as long as the task leaves its own alone: it edits
+ * lines and sends signals as usual, typing ahead stays with the shell, and a pager further down
+ * the pipeline keeps its keys. Once the task changes its modes, the caller's goes raw and every
+ * key is passed on.
  */
 #pragma once
 
 #include <event2/event.h>
-#include <stdbool.h>
-#include <termios.h>
 
 #include "base/buffer.h"
+#include "injector/redact/relay/port.h"
 
-/* Set the first four, with master -1, and zero the rest. */
-struct terminal {
-	int outer;
-	int master;
-	bool is_input;  /* it is the task's standard input */
-	bool is_output; /* and its standard output */
-
-	bool taken;
-	struct termios saved;
-	struct buffer typed;
-	struct event *keys;
-	struct event *room;
-	struct event *tick;
+struct terminal_options {
+	struct port *caller; /* outlives the terminal */
+	enum {
+		KEYBOARD_NONE,
+		KEYBOARD_ON_DEMAND, /* only for a task that is seen to wait for it */
+		KEYBOARD_STDIN,     /* also when a line has lain there for a while */
+		KEYBOARD_EAGER,     /* at once: another relay decides, or has decided */
+	} keyboard;
+	bool in_pipeline; /* another program writes to the terminal, and may read it */
 };
 
-/* Returns the task's end. */
-int terminal_open(struct terminal *terminal, struct error *err);
-void terminal_start(struct terminal *terminal, struct event_base *events);
+struct terminal;
 
-/* Takes or leaves the caller's terminal, as the job and the task's settings now require. */
-void terminal_review(struct terminal *terminal);
-void terminal_resize(const struct terminal *terminal);
-void terminal_give_back(struct terminal *terminal);
-void terminal_cleanup(struct terminal *terminal);
+int terminal_open(struct event_base *events, const struct terminal_options *options,
+		  struct terminal **out, struct error *err);
+void terminal_free(struct terminal *terminal);
+
+/* Each gives a new descriptor, or -1 with errno set. */
+int terminal_task_fd(const struct terminal *terminal);
+int terminal_output_fd(const struct terminal *terminal);
+
+/* Starts passing keys on, or goes on after terminal_give_back(). */
+void terminal_resume(struct terminal *terminal);
+void terminal_resize(struct terminal *terminal);
+/* Restores the caller's modes and stops reading. Returns whether it was raw. */
+bool terminal_give_back(struct terminal *terminal);
+
+/* Follows the task's modes, so call it before showing a prompt. Returns whether it is raw. */
+bool terminal_follow(struct terminal *terminal);
+/* The task asked the caller's terminal something. The answer must not be left for the shell. */
+void terminal_expect_answer(struct terminal *terminal);
+
+/* The latest keys, and whether any came since the last call that may be echoed next. */
+const struct buffer *terminal_typed(const struct terminal *terminal);
+bool terminal_take_keystroke(struct terminal *terminal);
