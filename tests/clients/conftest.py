@@ -1,5 +1,6 @@
 """Fixtures for running the real clients, which `scripts/test --clients` installs."""
 
+import contextlib
 import shutil
 from pathlib import Path
 
@@ -19,13 +20,14 @@ def installed(scratch):
     """Holds node_modules/, conda/ and programs/, where an ordinary user can reach them."""
     directory = scratch / "clients"
     shutil.copytree(HERE / "programs", directory / "programs")
-    for name, source in SOURCES.items():
-        assert source.exists(), "scripts/test --clients installs the clients"
-        (directory / name).mkdir()
-        isolation.bind(source, directory / name)
-    yield directory
-    for name in SOURCES:
-        isolation.check(isolation.libc.umount2(bytes(directory / name), MNT_DETACH), "unmounting")
+    with contextlib.ExitStack() as mounts:
+        for name, source in SOURCES.items():
+            assert source.exists(), "scripts/test --clients installs the clients"
+            (directory / name).mkdir()
+            isolation.bind(source, directory / name)
+            # Else removing the scratch directory would remove the installation.
+            mounts.callback(isolation.libc.umount2, bytes(directory / name), MNT_DETACH)
+        yield directory
 
 
 @pytest.fixture
