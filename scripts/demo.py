@@ -101,10 +101,11 @@ class Demo:
         self.type("vault audit verify")
 
 
-def main(program: Path) -> None:
+def main(built: Path) -> None:
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="vault-demo-")))
         isolation.enter(scratch)
+        program = isolation.copy_programs(built, scratch)
         authority = Authority(scratch / "authority")
         models = Models(stack.enter_context(contextlib.closing(Server(authority))))
         models.answer_with(wanted_tokens=4000)

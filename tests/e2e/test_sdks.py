@@ -11,19 +11,11 @@ from driver import wait_until
 from running_task import RunningTask, files_holding
 from standin.models import ANTHROPIC, OPENAI, VARIABLES, key_of
 
-SDKS = Path(__file__).parent / "sdks"
 HOSTS = {"anthropic": ANTHROPIC, "openai": OPENAI}
 ANSWER = {"text": "Hello from the stand-in."}
 
 pytestmark = pytest.mark.parametrize("provider", HOSTS)
 both_ways = pytest.mark.parametrize("mode", ["plain", "stream"])
-
-
-@pytest.fixture(scope="session")
-def sdks(scratch):
-    assert (SDKS / "node_modules").exists(), "scripts/test installs the SDKs"
-    skipped = shutil.ignore_patterns("*.map", "*.ts", "*.mts")
-    return shutil.copytree(SDKS, scratch / "sdks", symlinks=True, ignore=skipped)
 
 
 class Program:

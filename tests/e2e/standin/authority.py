@@ -46,14 +46,18 @@ class Authority:
                 self.contexts[host] = self.new_context(host)
             return self.contexts[host]
 
-    def new_context(self, host: str) -> ssl.SSLContext:
+    def issue(self, *hosts: str) -> bytes:
+        """A certificate for these names, and its key."""
         key = ec.generate_private_key(ec.SECP256R1())
-        names = x509.SubjectAlternativeName([x509.DNSName(host)])
+        names = x509.SubjectAlternativeName([x509.DNSName(host) for host in hosts])
         private = key.private_bytes(
             PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
         )
+        return self.sign(common_name(hosts[0]), key, names) + private
+
+    def new_context(self, host: str) -> ssl.SSLContext:
         file = self.directory / f"{len(self.contexts)}.pem"
-        file.write_bytes(self.sign(common_name(host), key, names) + private)
+        file.write_bytes(self.issue(host))
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(file)
         return context

@@ -7,12 +7,16 @@
 """
 
 import contextlib
+import shutil
+from pathlib import Path
 
 import pytest
 
 from standin.authority import Authority
 from standin.models import Models
 from standin.server import Server
+
+SDKS = Path(__file__).parents[1] / "sdks"
 
 
 @pytest.fixture(scope="session")
@@ -39,3 +43,11 @@ def standin(new_server, authority):
 def models(standin):
     """Anthropic, OpenAI, Gemini and OpenRouter, on `standin`."""
     return Models(standin)
+
+
+@pytest.fixture(scope="session")
+def sdks(scratch):
+    """A copy of the official SDKs, and programs that use them, that every user can read."""
+    assert (SDKS / "node_modules").exists(), "scripts/test installs the SDKs"
+    skipped = shutil.ignore_patterns("*.map", "*.ts", "*.mts")
+    return shutil.copytree(SDKS, scratch / "sdks", symlinks=True, ignore=skipped)
