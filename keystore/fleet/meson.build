@@ -1,4 +1,4 @@
-fleet_needs = [keystore, libevent]
+fleet_needs = [custody, libevent]
 fleet = declare_dependency(
   link_with: static_library('fleet', files('machines.c', 'watch.c'), dependencies: fleet_needs),
   dependencies: fleet_needs,

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/events.h"
+#include "keystore/custody/unlock.h"
 #include "keystore/fleet/machines.h"
 #include "keystore/tasks.h"
 
@@ -49,6 +50,9 @@ static int check_in(struct fleet_watch *watch, const char **verdict, struct erro
 	AUTO(arena) arena = {0};
 	struct task task;
 
+	/* A change of the master key locks the store. */
+	if (!store_master_key(watch->store))
+		TRY(unlock_by_slot(watch->store, false, err));
 	TRY(task_get(watch->store, watch->task, &arena, &task, err));
 	*verdict = task.revoked ? "revoked" : task.ended ? "lost" : NULL;
 	return *verdict ? 0 : renew(watch, err);

@@ -1,9 +1,23 @@
 #include "base/text.h"
 #include "keystore/agents.h"
 #include "keystore/custody/unlock.h"
+#include "vault/support/at_provider.h"
 #include "vault/support/incident.h"
 
 #define FIRST_PATIENCE (SECOND / 2)
+
+struct options {
+	struct subject subject;
+	bool at_provider;
+	bool yes;
+};
+
+static const struct option_spec revoke_options[] = {
+	{"at-provider", OPTION_FLAG, offsetof(struct options, at_provider), NULL,
+	 "Then kill the exposed keys at their providers, for good"},
+	{"yes", OPTION_FLAG, offsetof(struct options, yes), NULL, "Do that without asking"},
+	{0},
+};
 
 static int revoke_at_once(struct incident *incident, struct error *err)
 {
@@ -32,14 +46,28 @@ static int kill_then_revoke(struct incident *incident, struct error *err)
 	return result < 0 ? fail_within(err, "not revoked, so new tasks can still start") : 0;
 }
 
+static int revoke_exposed_keys(const struct incident *incident, bool confirmed, struct error *err)
+{
+	struct held_secret *keys = NULL;
+	size_t count = 0;
+
+	for (size_t i = 0; i < incident->secret_count; i++)
+		if (incident_condemns(incident, &incident->secrets[i]))
+			*ARENA_PUSH(incident->arena, keys, count) = (struct held_secret){
+				incident->secrets[i].agent, incident->secrets[i].name};
+	return revoke_at_providers(incident->store, keys, count, confirmed, err);
+}
+
 static int run(const struct invocation *call, struct error *err)
 {
+	const struct options *options = call->options;
 	struct incident incident = {.arena = call->arena};
 	AUTO(store) *store = NULL;
 
 	TRY(subject_of(call, &incident.subject, err));
 	if (incident.subject.secret)
 		incident.subject.agent = invocation_agent(call);
+	TRY(require_outside_task(err));
 	TRY(store_connect(&store, err));
 	incident.store = store;
 
@@ -49,7 +77,10 @@ static int run(const struct invocation *call, struct error *err)
 		result = kill_then_revoke(&incident, err);
 	TRY(result);
 	incident_await(&incident);
-	return incident_report(&incident, call->json, err);
+	result = incident_report(&incident, call->json, err);
+	if (options->at_provider)
+		TRY(revoke_exposed_keys(&incident, options->yes, err));
+	return result;
 }
 
 const struct command command_revoke = {
@@ -60,7 +91,7 @@ const struct command command_revoke = {
 	.example = "vault revoke --agent coder",
 	.takes_agent = true,
 	.takes_json = true,
-	.groups = {{subject_options, 0}},
-	.options_size = sizeof(struct subject),
+	.groups = {{subject_options, 0}, {revoke_options, 0}},
+	.options_size = sizeof(struct options),
 	.run = run,
 };

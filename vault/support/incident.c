@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "keystore/agents.h"
-#include "keystore/fleet/machines.h"
 #include "vault/support/kill.h"
 
 #define LOCAL_PATIENCE (10 * SECOND)
@@ -64,10 +63,13 @@ static const char *guess_entry_id(const struct task *tasks, size_t count,
 int incident_kill_early(struct incident *incident, struct error *err)
 {
 	const struct subject *subject = &incident->subject;
+	AUTO(store) *locked = NULL;
 	struct task *tasks = NULL;
 	size_t count = 0;
 
-	TRY(task_list_unverified(incident->store, incident->arena, &tasks, &count, err));
+	/* A connection without the key, which a damaged row elsewhere cannot stop. */
+	TRY(store_connect(&locked, err));
+	TRY(task_list_unverified(locked, incident->arena, &tasks, &count, err));
 	count = select_tasks(tasks, count, subject, guess_entry_id(tasks, count, subject));
 	for (size_t i = 0; i < count; i++) {
 		if (!task_is_dead(&tasks[i], 0))
@@ -243,6 +245,13 @@ int incident_revoke(struct incident *incident, struct error *err)
 	incident->task_count = incident->secret_count = 0;
 	TRY(store_begin(incident->store, SQL_WRITE_SYNCED, err));
 	return store_end(incident->store, revoke_subject(incident, err), err);
+}
+
+bool incident_condemns(const struct incident *incident, const struct covered_secret *secret)
+{
+	/* A revoked secret is the first that is covered. */
+	return secret->exposure == EXPOSURE_RAW ||
+	       (incident->subject.secret && secret == incident->secrets);
 }
 
 /* Another machine confirms by recording the task's end, which it does after the kill. */

@@ -56,6 +56,9 @@ int incident_kill_early(struct incident *incident, struct error *err);
  */
 int incident_revoke(struct incident *incident, struct error *err);
 
+/* Whether the secret's current value needs replacing: it was exposed, or is itself revoked. */
+bool incident_condemns(const struct incident *incident, const struct covered_secret *secret);
+
 /* Waits a few seconds at most for the tasks to die, here and on other machines. */
 void incident_await(struct incident *incident);
 

@@ -110,8 +110,7 @@ static json_t *next_steps(const struct incident *incident)
 
 	for (size_t i = 0; i < incident->secret_count; i++) {
 		const struct covered_secret *secret = &incident->secrets[i];
-		/* A revoked secret is the first that is covered. */
-		if (secret->exposure == EXPOSURE_RAW || (subject->secret && i == 0))
+		if (incident_condemns(incident, secret))
 			add_step(steps, "vault rotate %s%s", secret->name,
 				 agent_flag(incident, secret->agent));
 	}

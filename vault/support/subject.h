@@ -11,5 +11,5 @@ struct subject {
 
 extern const struct option_spec subject_options[];
 
-/* For a command whose options are a struct subject. Refuses anything but one choice. */
+/* For a command whose options begin with a struct subject. Refuses anything but one choice. */
 int subject_of(const struct invocation *call, struct subject *out, struct error *err);
