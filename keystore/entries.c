@@ -201,6 +201,25 @@ int entry_roll_back(struct store *store, const char *agent, const char *name, st
 	RETURN_IN_TRANSACTION(SQL_WRITE_SYNCED, roll_back(store, agent, name, err));
 }
 
+static int rebind(struct store *store, const char *agent, const char *name,
+		  const struct binding *binding, struct error *err)
+{
+	AUTO(arena) arena = {0};
+	struct holding holding;
+
+	TRY(holding_load(store, agent, name, &arena, &holding, err));
+	holding.binding = options_encode(binding_options, binding, &arena);
+	TRY(holding_save_for_all(store, &holding, err));
+	return holding_record(store, "secret.rebind", agent, &holding, describe_binding(binding),
+			      err);
+}
+
+int entry_rebind(struct store *store, const char *agent, const char *name,
+		 const struct binding *binding, struct error *err)
+{
+	RETURN_IN_TRANSACTION(SQL_WRITE_SYNCED, rebind(store, agent, name, binding, err));
+}
+
 static int copy_version(struct store *store, const char *from, const char *to,
 			const struct holding *holding, int64_t version, struct error *err)
 {

@@ -43,6 +43,10 @@ int entry_rotate(struct store *store, const char *agent, const char *name,
 /* Makes the previous value current again, with the exposure that it had. */
 int entry_roll_back(struct store *store, const char *agent, const char *name, struct error *err);
 
+/* Replaces the binding for every holder. The new one is of the same kind. */
+int entry_rebind(struct store *store, const char *agent, const char *name,
+		 const struct binding *binding, struct error *err);
+
 /* Links the entry into another agent's store. */
 int entry_share(struct store *store, const char *agent, const char *name, const char *with,
 		struct error *err);

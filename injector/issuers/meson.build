@@ -9,6 +9,7 @@ helpers += {
   'vault-issuer': {
     'sources': files(
       'helper/anthropic.c',
+      'helper/aws.c',
       'helper/github.c',
       'helper/https.c',
       'helper/issuer.c',
@@ -17,7 +18,7 @@ helpers += {
       'helper/openai.c',
       'helper/openrouter.c',
     ),
-    'dependencies': [base, dependency('libcurl'), dependency('libcrypto')],
+    'dependencies': [terms, dependency('libcurl'), dependency('libcrypto')],
   },
 }
 

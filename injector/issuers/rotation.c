@@ -172,16 +172,13 @@ static int create(struct rotation *rotation, struct error *err)
 	json_auto_t *old = NULL, *created = NULL;
 
 	TRY(find_current(rotation, &old, err));
+	TRY(step(rotation, "prepare", old, NULL, err));
 	json_decref(rotation->journal);
 	rotation->journal =
 		json_pack("{s:s, s:I, s:O}", "label", account_new_label(&rotation->account),
 			  "started", (json_int_t)clock_now(), "old", old);
 	TRY(put_note(rotation, "rotation", rotation->journal, err));
-	int result = step(rotation, "create", old, &created, err);
-	/* Nothing was asked for, so there is nothing to look for later. */
-	if (result == -ENOTSUP)
-		TRY(put_note(rotation, "rotation", NULL, err));
-	TRY(result);
+	TRY(step(rotation, "create", old, &created, err));
 	json_object_set(rotation->journal, "new", created);
 	return put_note(rotation, "rotation", rotation->journal, err);
 }

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "keystore/terms/aws_key.h"
 #include "keystore/terms/scope.h"
 
 enum { HEADER_VALUE_MAX = 8 * 1024 };
@@ -175,6 +176,7 @@ int binding_check_value(const struct binding *binding, const struct secret *valu
 			struct error *err)
 {
 	const char *text = (const char *)value->bytes;
+	AUTO(arena) arena = {0};
 
 	if (value->len > SECRET_MAX)
 		return fail(err, EFBIG, "the value is over 64 KiB; check that it is the right one");
@@ -187,7 +189,9 @@ int binding_check_value(const struct binding *binding, const struct secret *valu
 	if (binding_uses(binding, "ssh") && !strstr(text, "PRIVATE KEY-----"))
 		return fail(err, EINVAL,
 			    "--auth ssh needs a private key, such as ~/.ssh/id_ed25519");
-	if (!binding->hosts.count || binding_uses(binding, "ssh") || binding_uses(binding, "aws"))
+	if (binding_uses(binding, "aws"))
+		return aws_key_parse(text, &arena, &(struct aws_key){0}, err);
+	if (!binding->hosts.count || binding_uses(binding, "ssh"))
 		return 0;
 	return check_header_value(value, err);
 }

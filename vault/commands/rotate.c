@@ -7,9 +7,6 @@
 
 #define LONGEST_GRACE (10 * MINUTE)
 
-int entry_rebind(struct store *store, const char *agent, const char *name,
-		 const struct binding *binding, struct error *err);
-
 struct rotate_options {
 	bool at_provider;
 	const char *with;

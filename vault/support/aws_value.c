@@ -2,24 +2,12 @@
 
 #include "base/strings.h"
 #include "keystore/custody/prompt.h"
+#include "keystore/terms/aws_key.h"
 
 #define CSV_TITLES "Access key ID,Secret access key"
 
-struct parts {
-	const char *id;
-	const char *secret;
-	const char *token;
-};
-
-const char *aws_value_join(struct arena *arena, const char *id, const char *secret,
-			   const char *token)
-{
-	bool has_token = token && *token;
-	return arena_printf(arena, "%s:%s%s%s", id, secret, has_token ? ":" : "",
-			    has_token ? token : "");
-}
-
-static int read_profile(const char *text, struct arena *arena, struct parts *out, struct error *err)
+static int read_profile(const char *text, struct arena *arena, struct aws_key *out,
+			struct error *err)
 {
 	struct strings lines = strings_split(arena, text, "\r\n");
 
@@ -40,18 +28,19 @@ static int read_profile(const char *text, struct arena *arena, struct parts *out
 	return 0;
 }
 
-static int find_id(const char *secret, struct arena *arena, struct parts *out, struct error *err)
+static int find_id(const char *secret, struct arena *arena, struct aws_key *out, struct error *err)
 {
 	const char *exported = getenv(AWS_SECRET_VARIABLE);
 	AUTO(secret) *id = NULL;
 
 	/* The environment's id is this key's only if its secret is. */
 	if (exported && equal(exported, secret))
-		*out = (struct parts){getenv(AWS_ID_VARIABLE), secret, getenv(AWS_TOKEN_VARIABLE)};
+		*out = (struct aws_key){getenv(AWS_ID_VARIABLE), secret,
+					getenv(AWS_TOKEN_VARIABLE)};
 	if (out->id || !isatty(STDIN_FILENO))
 		return 0;
 	TRY(prompt_hidden("Its access key ID: ", &id, err));
-	*out = (struct parts){.id = arena_copy(arena, id->bytes, id->len), .secret = secret};
+	*out = (struct aws_key){.id = arena_copy(arena, id->bytes, id->len), .secret = secret};
 	return 0;
 }
 
@@ -60,24 +49,20 @@ int aws_value_complete(struct secret **value, struct error *err)
 	const char *text = (const char *)(*value)->bytes;
 	const char *titles = strstr(text, CSV_TITLES);
 	AUTO(arena) arena = {0};
-	struct parts parts = {0};
+	struct aws_key key = {0};
 
 	if (titles) {
 		struct strings cells = strings_split(&arena, titles + strlen(CSV_TITLES), ",\r\n");
 		if (cells.count == 2)
-			parts = (struct parts){.id = cells.items[0], .secret = cells.items[1]};
+			key = (struct aws_key){.id = cells.items[0], .secret = cells.items[1]};
 	} else if (strcasestr(text, AWS_SECRET_VARIABLE)) {
-		TRY(read_profile(text, &arena, &parts, err));
+		TRY(read_profile(text, &arena, &key, err));
 	} else if (strchr(text, ':')) {
-		return 0;
+		TRY(aws_key_parse(text, &arena, &key, err));
 	} else {
-		TRY(find_id(text, &arena, &parts, err));
+		TRY(find_id(text, &arena, &key, err));
 	}
-	if (!parts.id || !parts.secret)
-		return fail(err, EINVAL,
-			    "an AWS key is a pair; give it as ACCESS_KEY_ID:SECRET, or pipe in "
-			    "`aws configure export-credentials`");
-	const char *joined = aws_value_join(&arena, parts.id, parts.secret, parts.token);
+	const char *joined = aws_key_format(&key, &arena);
 	secret_free(*value);
 	*value = secret_from(joined, strlen(joined));
 	return 0;

@@ -1,4 +1,4 @@
-/* An AWS key is a pair, and is stored as one value: "ID:SECRET", or "ID:SECRET:SESSION_TOKEN". */
+/* Taking an AWS key in the forms in which people have it. */
 #pragma once
 
 #include "base/secret.h"
@@ -6,10 +6,6 @@
 #define AWS_ID_VARIABLE "AWS_ACCESS_KEY_ID"
 #define AWS_SECRET_VARIABLE "AWS_SECRET_ACCESS_KEY"
 #define AWS_TOKEN_VARIABLE "AWS_SESSION_TOKEN"
-
-/* token may be NULL. */
-const char *aws_value_join(struct arena *arena, const char *id, const char *secret,
-			   const char *token);
 
 /*
  * Also takes AWS's JSON, one profile of a credentials file, the console's CSV file, and a secret

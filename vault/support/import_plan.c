@@ -1,5 +1,6 @@
 #include "vault/support/import_plan.h"
 
+#include "keystore/terms/aws_key.h"
 #include "keystore/terms/recognise.h"
 #include "keystore/terms/scope.h"
 #include "vault/support/aws_value.h"
@@ -108,9 +109,10 @@ struct imported import_plan(const char *name, struct dotenv *file,
 		if (joins_aws_pair(file, choices, arena))
 			item.left_out = "it is part of " AWS_SECRET_VARIABLE;
 	} else if (binding_uses(&item.binding, "aws") && !strchr(item.value, ':')) {
+		const struct aws_key key = {value_of(file, AWS_ID_VARIABLE), item.value,
+					    value_of(file, AWS_TOKEN_VARIABLE)};
 		if (joins_aws_pair(file, choices, arena))
-			item.value = aws_value_join(arena, value_of(file, AWS_ID_VARIABLE),
-						    item.value, value_of(file, AWS_TOKEN_VARIABLE));
+			item.value = aws_key_format(&key, arena);
 		else
 			item.binding = (struct binding){0};
 	}

@@ -17,7 +17,7 @@ enum { RANDOM_DIGITS = 64 };
 
 struct holders {
 	size_t brokered;
-	struct strings raw; /* the tasks that were given a version before the entry's */
+	struct strings raw; /* the tasks that were given another value than the current one */
 };
 
 static int find_holders(const struct replacement *replacement, struct holders *out,
@@ -35,7 +35,8 @@ static int find_holders(const struct replacement *replacement, struct holders *o
 			if (!equal(grant->entry_id, entry->id))
 				continue;
 			out->brokered += !grant->raw;
-			if (grant->raw && grant->version < entry->version)
+			if (grant->raw && grant->version != entry->version &&
+			    grant->version != entry->first_version)
 				strings_add(replacement->arena, &out->raw, task->id);
 		}
 	return 0;

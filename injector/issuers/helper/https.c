@@ -75,14 +75,17 @@ static int add_headers(struct job *job, const struct call *call, struct transfer
 
 	FOR_EACH_STRING (line, &call->headers)
 		strings_add(job->arena, &lines, line);
-	if (call->bearer && !*call->bearer)
-		return fail(err, ENOKEY, "no administrative key is stored; name one with --admin-key");
 	if (call->bearer)
 		strings_add(job->arena, &lines,
 			    arena_printf(job->arena, "Authorization: Bearer %s", call->bearer));
 	if (call->json)
 		strings_add(job->arena, &lines, "Content-Type: application/json");
-	strings_add(job->arena, &lines, "Accept: application/json");
+	if (call->aws_key.token)
+		strings_add(
+			job->arena, &lines,
+			arena_printf(job->arena, "X-Amz-Security-Token: %s", call->aws_key.token));
+	if (!call->aws_scope)
+		strings_add(job->arena, &lines, "Accept: application/json");
 	FOR_EACH_STRING (line, &lines) {
 		if (strpbrk(line, "\r\n"))
 			return fail(err, EINVAL, "the key has a line break in it; store it again");
@@ -103,11 +106,18 @@ static void configure(const struct call *call, struct transfer *transfer)
 	curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)CALL_TIMEOUT);
 	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
 	curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer->received);
-	/* libcurl sends a request again if a reused connection dies, and that could make two keys. */
+	/* libcurl sends a request again if a reused connection dies, and that could make two keys.
+	 */
 	curl_easy_setopt(curl, CURLOPT_FORBID_REUSE, 1L);
 	if (call->json || call->form)
 		curl_easy_setopt(curl, CURLOPT_POSTFIELDS,
 				 call->form ? call->form : buffer_text(&transfer->sent));
+	if (call->aws_scope) {
+		AUTO_FREE char *scheme = xasprintf("aws:amz:%s", call->aws_scope);
+		curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, scheme);
+		curl_easy_setopt(curl, CURLOPT_USERNAME, call->aws_key.id);
+		curl_easy_setopt(curl, CURLOPT_PASSWORD, call->aws_key.secret);
+	}
 	if (file && *file)
 		curl_easy_setopt(curl, CURLOPT_CAINFO, file);
 	if (directory && *directory)
@@ -130,7 +140,8 @@ static const char *error_code(struct job *job, const struct call *call)
 	const char *letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_";
 
 	for (size_t i = 0; i < COUNT_OF(codes); i++)
-		if (codes[i] && strlen(codes[i]) <= CODE_MAX && !codes[i][strspn(codes[i], letters)])
+		if (codes[i] && strlen(codes[i]) <= CODE_MAX &&
+		    !codes[i][strspn(codes[i], letters)])
 			return codes[i];
 	return "";
 }
@@ -189,7 +200,10 @@ int https_call(struct job *job, struct call *call, struct error *err)
 		return 0;
 	const char *code = error_code(job, call);
 	bool rejected = call->status == 401 || call->status == 403;
-	return fail(err, rejected ? EACCES : call->status == 404 ? ENOENT : EREMOTEIO,
+	return fail(err,
+		    rejected              ? EACCES
+		    : call->status == 404 ? ENOENT
+					  : EREMOTEIO,
 		    "%s answered %d%s%s", host_of(job, call), call->status, *code ? " " : "", code);
 }
 
@@ -203,7 +217,8 @@ int https_list(struct job *job, const struct call *call, const char *cursor, jso
 			return fail(err, EPROTO, "%s sent no list", host_of(job, call));
 		if (!json_is_true(json_object_get(page.reply, "has_more")))
 			return 0;
-		const char *last = json_text_at(json_array_get(data, json_array_size(data) - 1), "id");
+		const char *last =
+			json_text_at(json_array_get(data, json_array_size(data) - 1), "id");
 		page.url = arena_printf(job->arena, "%s&%s=%s", call->url, cursor,
 					url_escape(job, last));
 	}

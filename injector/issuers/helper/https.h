@@ -2,6 +2,7 @@
 #pragma once
 
 #include "injector/issuers/helper/issuer.h"
+#include "keystore/terms/aws_key.h"
 
 struct call {
 	const char *method;
@@ -10,6 +11,8 @@ struct call {
 	struct strings headers; /* "Name: value" */
 	json_t *json;           /* a body, which the call takes over */
 	const char *form;       /* or a body that is form-encoded */
+	const char *aws_scope;  /* "REGION:SERVICE", to sign it with this key */
+	struct aws_key aws_key;
 
 	int status; /* of the reply, as are these two */
 	const char *text;

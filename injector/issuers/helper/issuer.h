@@ -32,6 +32,7 @@ struct issuer {
 	const char *name;
 	struct issuer_params stored_params;
 	step_function *find;    /* the handle of value; ENOENT if the provider has no such key */
+	step_function *prepare; /* refuses a rotation that could not be carried through */
 	step_function *create;  /* a key to succeed handle, with no more rights */
 	step_function *check;   /* whether value works */
 	step_function *revoke;  /* a key that is gone already counts as revoked */

@@ -16,7 +16,8 @@
 enum { JOB_MAX = 1 << 20 };
 
 static const struct issuer *const issuers[] = {
-	&anthropic_issuer, &github_issuer, &oauth_issuer, &openai_issuer, &openrouter_issuer,
+	&anthropic_issuer, &aws_issuer,    &github_issuer,
+	&oauth_issuer,     &openai_issuer, &openrouter_issuer,
 };
 
 /* A misspelt parameter would otherwise give a key more rights than were meant. */
@@ -61,15 +62,18 @@ static int take_step(const struct issuer *issuer, const char *name, struct job *
 		const char *name;
 		step_function *function;
 	} steps[] = {
-		{"find", issuer->find},     {"create", issuer->create},
-		{"revoke", issuer->revoke}, {"discard", issuer->discard},
-		{"mint", issuer->mint},     {"release", issuer->release},
+		{"find", issuer->find},       {"prepare", issuer->prepare},
+		{"create", issuer->create},   {"revoke", issuer->revoke},
+		{"discard", issuer->discard}, {"mint", issuer->mint},
+		{"release", issuer->release},
 	};
 
 	if (equal(name, "can-mint"))
 		return check_params(job, &issuer->minted_params, err);
 	if (equal(name, "can-rotate") && issuer->create)
 		return check_params(job, &issuer->stored_params, err);
+	if (equal(name, "prepare") && !issuer->prepare)
+		return 0;
 	if (equal(name, "check") && issuer->check)
 		return wait_until_it_works(issuer, job, err);
 	for (size_t i = 0; i < COUNT_OF(steps); i++)

@@ -70,13 +70,22 @@ static json_t *successor_of(struct job *job)
 	return fields;
 }
 
-static int create(struct job *job, struct error *err)
+static const char *service_account(const struct job *job)
 {
 	const json_t *owner = json_object_get(job->handle, "owner");
-	const char *account = json_text_at(json_object_get(owner, "service_account"), "id");
+	return json_text_at(json_object_get(owner, "service_account"), "id");
+}
 
-	if (!account)
+static int prepare(struct job *job, struct error *err)
+{
+	if (!service_account(job))
 		return fail(err, ENOTSUP, "OpenAI's API makes keys only for service accounts");
+	return 0;
+}
+
+static int create(struct job *job, struct error *err)
+{
+	const char *account = service_account(job);
 	const char *path =
 		arena_printf(job->arena, "service_accounts/%s/api_keys", url_escape(job, account));
 	struct call call = {.method = "POST",
@@ -130,6 +139,7 @@ const struct issuer openai_issuer = {
 	.name = "OpenAI",
 	.stored_params = {.required = "scope", .optional = "project wait"},
 	.find = find,
+	.prepare = prepare,
 	.create = create,
 	.check = check,
 	.revoke = revoke_key,
