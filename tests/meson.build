@@ -5,7 +5,7 @@ foreach file : unit_tests
   name = file.split('.')[0]
   test(
     name,
-    executable(name, 'unit' / file, dependencies: [cmocka, task, meter, get_variable('broker_process', [])]),
+    executable(name, 'unit' / file, dependencies: [cmocka, task, meter, broker_rules]),
     env: {'VAULT_TEST_DATA': meson.project_source_root() / '../shared/data'},
     timeout: 300,
   )

@@ -106,14 +106,12 @@ static int spawn(struct broker *broker, int socket, struct error *err)
 	AUTO(arena) arena = {0};
 	size_t count = BROKER_NAMES_FD + broker->listener_count;
 	int *fds = arena_alloc(&arena, count, sizeof *fds);
-	struct strings environment = {0};
+	struct strings environment = strings_none();
 	const char *argv[2] = {0};
 
 	fds[STDIN_FILENO] = fds[STDOUT_FILENO] = fds[STDERR_FILENO] = -1;
 	fds[BROKER_SOCKET_FD] = socket;
 	memcpy(fds + BROKER_NAMES_FD, broker->listener_fds, broker->listener_count * sizeof *fds);
-	/* Once confined, it could not open a resolv.conf that has been replaced. */
-	strings_add(&arena, &environment, "RES_OPTIONS=no-reload");
 	for (size_t i = 0; i < COUNT_OF(passed_variables); i++) {
 		const char *name = passed_variables[i], *value = getenv(name);
 		if (value && *value)

@@ -1,6 +1,54 @@
-broker_sources = files()
+# The supervisor's side. It needs neither TLS nor HTTP.
 broker_needs = [terms, libevent]
 broker = declare_dependency(
-  link_with: static_library('broker', broker_sources, dependencies: broker_needs),
+  link_with: static_library(
+    'broker',
+    files('batch.c', 'broker.c', 'map.c', 'messages.c', 'network.c', 'trust.c'),
+    dependencies: broker_needs,
+  ),
   dependencies: broker_needs,
 )
+
+llhttp = dependency('libllhttp', required: false)
+if not llhttp.found()
+  # Debian 12 has only its sources, in the package node-llhttp.
+  llhttp_headers = include_directories('/usr/share/include/llhttp', is_system: true)
+  llhttp = declare_dependency(
+    link_with: static_library(
+      'llhttp',
+      files('/usr/share/llhttp/api.c', '/usr/share/llhttp/http.c', '/usr/share/llhttp/llhttp.c'),
+      c_args: ['-w', '-DLLHTTP_STRICT_MODE=1'],
+      include_directories: llhttp_headers,
+    ),
+    include_directories: llhttp_headers,
+  )
+endif
+
+# What the process reads and decides, without any I/O.
+broker_rules_needs = [broker, meter, masker, llhttp, dependency('zlib'), dependency('libzstd')]
+broker_rules = declare_dependency(
+  link_with: static_library(
+    'broker-rules',
+    files('parse/decoder.c', 'parse/dns.c', 'parse/greeting.c', 'parse/http.c', 'parse/proxy.c'),
+    files('parse/target.c', 'rules/address.c', 'rules/keys.c', 'rules/objection.c'),
+    files('rules/question.c', 'rules/request.c', 'rules/routes.c', 'rules/site.c'),
+    dependencies: broker_rules_needs,
+  ),
+  dependencies: broker_rules_needs,
+)
+
+helpers += {
+  'vault-broker': {
+    'sources': [
+      files('gateway/client.c', 'gateway/confine.c', 'gateway/exchange.c', 'gateway/forward.c'),
+      files('gateway/held.c', 'gateway/link.c', 'gateway/main.c', 'gateway/stream.c'),
+      files('gateway/tls.c', 'gateway/upstream.c'),
+    ],
+    'dependencies': [
+      broker_rules,
+      dependency('libevent_extra'),
+      dependency('libseccomp'),
+      dependency('openssl', version: '>= 3'),
+    ],
+  },
+}

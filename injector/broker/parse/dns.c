@@ -8,7 +8,7 @@ enum { TIME_TO_LIVE = 3600 };
 /* Returns the size of the question, or 0 if it is malformed. Other names than hosts read as "". */
 static size_t read_question(const unsigned char *bytes, size_t len, char host[HOST_NAME_SIZE])
 {
-	char dotted[NS_MAXCDNAME + 1];
+	char dotted[NS_MAXCDNAME + 1] = "";
 	size_t at = 0;
 	bool plain = true;
 

@@ -266,6 +266,29 @@ void http_drop_hop_headers(struct http_head *head)
 	head->count = kept;
 }
 
+static const char *status_name(int status)
+{
+#define TEXT_OF(number, name, words) \
+	case number:                 \
+		return #words;
+	switch (status) {
+		HTTP_STATUS_MAP(TEXT_OF)
+	default:
+		return "Unknown";
+	}
+}
+
+void http_put_status(struct buffer *out, int status)
+{
+	buffer_printf(out, "HTTP/1.1 %d ", status);
+	size_t start = out->len;
+	buffer_append_text(out, status_name(status));
+	/* llhttp spells them as constants: NOT_FOUND. */
+	for (char *at = out->bytes + start + 1; status != HTTP_STATUS_OK && *at; at++)
+		*at = (char)(*at == '_' ? ' ' : at[-1] == ' ' ? *at : tolower((unsigned char)*at));
+	buffer_append_text(out, "\r\n");
+}
+
 void http_put_header(struct buffer *out, const char *name, const char *value)
 {
 	buffer_append_text(out, name);

@@ -66,6 +66,8 @@ void http_drop_header(struct http_head *head, const char *name);
 /* Drops the headers that concern only one connection, and Content-Length. */
 void http_drop_hop_headers(struct http_head *head);
 
+/* With the usual words for it: a server's own are not passed on. */
+void http_put_status(struct buffer *out, int status);
 void http_put_header(struct buffer *out, const char *name, const char *value);
 /* Ends a head with its framing: Content-Length, or chunks for a length of -1. */
 void http_put_framing(struct buffer *out, int64_t length);

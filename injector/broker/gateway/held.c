@@ -1,0 +1,99 @@
+#include "injector/broker/gateway/held.h"
+
+bool held_is_needed(const struct request *request)
+{
+	return request->paid || request->ask_route || request->site->takes_prompts;
+}
+
+int held_check_size(struct client *client)
+{
+	struct exchange *exchange = &client->exchange;
+	struct gateway *gateway = client->gateway;
+
+	gateway->bodies_held += exchange->body.len - exchange->held_size;
+	exchange->held_size = exchange->body.len;
+	if (exchange->body.len > BODY_MAX || client->reader.head.length > BODY_MAX)
+		return object(
+			&exchange->objection, PAYLOAD_TOO_LARGE, "size",
+			"a body that is metered, masked or approved may have at most %s; send less",
+			format_size(BODY_MAX).text);
+	if (gateway->bodies_held > BODIES_MAX)
+		return object(&exchange->objection, TOO_MANY_REQUESTS, "size",
+			      "requests under way hold %s; try again when they end",
+			      format_size(BODIES_MAX).text);
+	return 0;
+}
+
+static int object_to_encoding(struct objection *objection)
+{
+	error_prefix(&objection->error, "the request cannot be read");
+	return object_as(objection, UNSUPPORTED_MEDIA_TYPE, "encoding");
+}
+
+static int decode(struct client *client)
+{
+	struct exchange *exchange = &client->exchange;
+	struct objection *objection = &exchange->objection;
+	AUTO(decoder) *decoder = NULL;
+
+	if (decoder_open(exchange->request.head, &decoder, &objection->error) < 0)
+		return object_to_encoding(objection);
+	if (!decoder)
+		return 0;
+	AUTO(buffer) encoded = TAKE_LEAVING(exchange->body, (struct buffer){0});
+	struct wire input = wire_of(encoded.bytes, encoded.len);
+	int more = 0;
+
+	http_drop_header(exchange->request.head, "content-encoding");
+	while ((more = decoder_run(decoder, &input, &exchange->body, &objection->error)) > 0)
+		TRY(held_check_size(client));
+	if (more < 0 || decoder_finish(decoder, &objection->error) < 0)
+		return object_to_encoding(objection);
+	return held_check_size(client);
+}
+
+static void mask(struct client *client)
+{
+	struct buffer *body = &client->exchange.body;
+	AUTO(buffer) bare = TAKE_LEAVING(*body, (struct buffer){0});
+
+	buffer_reserve(body, bare.len);
+	masker_apply(client->gateway->secrets, buffer_text(&bare), bare.len, body);
+}
+
+static int price(struct client *client)
+{
+	struct gateway *gateway = client->gateway;
+	const struct secret *stored = gateway->received.plan.prices;
+	const struct policy *policy = &gateway->received.policy;
+	struct exchange *exchange = &client->exchange;
+	struct objection *objection = &exchange->objection;
+
+	if ((!gateway->prices &&
+	     prices_load(stored ? stored->bytes : NULL, stored ? stored->len : 0, &gateway->prices,
+			 &objection->error) < 0) ||
+	    meter_call_open(client->site.meter, gateway->prices, &exchange->request.metered,
+			    buffer_text(&exchange->body), exchange->body.len, &exchange->call,
+			    &objection->error) < 0)
+		return object_as(objection, BAD_REQUEST, "unpriced");
+
+	const struct meter_bound *bound = meter_call_bound(exchange->call);
+	if (policy->model.items && !strings_match(&policy->model, bound->model))
+		return object(objection, BAD_REQUEST, "model",
+			      "this task may not use %.100s; to allow it, add --model %.100s",
+			      bound->model, bound->model);
+	if (bound->unbounded && !policy->soft_cap.value)
+		return object(objection, BAD_REQUEST, "unbounded",
+			      "the cost of %s has no bound; allow it with --soft-cap",
+			      bound->unbounded);
+	return 0;
+}
+
+int held_prepare(struct client *client)
+{
+	if (client->site.takes_prompts) {
+		TRY(decode(client));
+		mask(client);
+	}
+	return client->exchange.request.paid ? price(client) : 0;
+}

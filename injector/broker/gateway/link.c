@@ -1,0 +1,115 @@
+#include "injector/broker/gateway/link.h"
+
+#include "base/io.h"
+
+enum { READ_SIZE = 64 * 1024 };
+
+static void receive(struct gateway *gateway)
+{
+	ssize_t got =
+		read(BROKER_SOCKET_FD, buffer_reserve(&gateway->orders, READ_SIZE), READ_SIZE);
+
+	if (got <= 0)
+		_exit(EXIT_FAILURE);
+	buffer_extend(&gateway->orders, (size_t)got);
+}
+
+static void mask_credential(struct gateway *gateway, const struct credential *credential)
+{
+	const struct secret *value = credential->value;
+
+	if (!value)
+		return;
+	masker_add(gateway->secrets, credential->name, value->bytes, value->len);
+	if (credential->token)
+		masker_add(gateway->keys, credential->name, value->bytes, value->len);
+}
+
+int link_receive_plan(struct gateway *gateway, struct error *err)
+{
+	struct wire orders, frame;
+
+	do {
+		receive(gateway);
+		orders = wire_of(gateway->orders.bytes, gateway->orders.len);
+	} while (!frame_next(&orders, &frame));
+	TRY(plan_take(frame, &gateway->received, err));
+	buffer_cleanup(&gateway->orders);
+	gateway->keys = masker_new();
+	gateway->secrets = masker_new();
+	for (size_t i = 0; i < gateway->received.plan.credential_count; i++)
+		mask_credential(gateway, &gateway->received.credentials[i]);
+	return 0;
+}
+
+static void obey(struct gateway *gateway, const struct order *order)
+{
+	if (order->type == ORDER_KEY) {
+		struct credential *credential = &gateway->received.credentials[order->id];
+		secret_free((struct secret *)credential->value);
+		credential->value = secret_from(order->key, order->key_len);
+		mask_credential(gateway, credential);
+		return;
+	}
+	struct client *client = gateway->clients[order->id % CONNECTIONS_MAX];
+	if (client && client->id == order->id) {
+		client->order = *order;
+		client->has_order = true;
+		client_wake(client);
+	}
+}
+
+static void on_orders(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+{
+	struct gateway *gateway = context;
+	struct wire frame;
+	struct order order;
+
+	receive(gateway);
+	struct wire orders = wire_of(gateway->orders.bytes, gateway->orders.len);
+	while (frame_next(&orders, &frame)) {
+		if (!order_take(frame, &order))
+			_exit(EXIT_FAILURE);
+		obey(gateway, &order);
+	}
+	buffer_consume(&gateway->orders, gateway->orders.len - orders.left);
+}
+
+void link_flush(struct gateway *gateway)
+{
+	if (write_all(BROKER_SOCKET_FD, gateway->reports.bytes, gateway->reports.len) < 0)
+		_exit(EXIT_FAILURE);
+	buffer_consume(&gateway->reports, gateway->reports.len);
+}
+
+static void on_turn_ended(evutil_socket_t fd UNUSED, short what UNUSED, void *gateway)
+{
+	link_flush(gateway);
+}
+
+void link_start(struct gateway *gateway)
+{
+	gateway->reporting = event_new(gateway->events, -1, 0, on_turn_ended, gateway);
+	watch_readable(gateway->events, BROKER_SOCKET_FD, on_orders, gateway);
+}
+
+void link_report(struct gateway *gateway, const struct report *report)
+{
+	report_put(&gateway->reports, report);
+	event_active(gateway->reporting, 0, 0);
+}
+
+void link_ask(struct client *client, struct report report)
+{
+	report.id = client->id;
+	client->has_order = false;
+	link_report(client->gateway, &report);
+}
+
+void link_refusal(struct gateway *gateway, struct request_summary request, const char *reason)
+{
+	const struct refusal refusal = {request, reason, request_is_routine(&request)};
+
+	link_report(gateway, &(struct report){REPORT_REFUSAL, .refusal = refusal});
+	link_flush(gateway);
+}

@@ -1,0 +1,204 @@
+#include "injector/broker/gateway/tls.h"
+
+#include <glob.h>
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <openssl/x509v3.h>
+
+#include "base/strings.h"
+#include "keystore/terms/scope.h"
+
+enum { LEAVES_KEPT = 64, AUTHORITY_DAYS = 20 * 365, LEAF_DAYS = 365, READ_AHEAD = 64 * 1024 };
+
+/* The faster cipher first. */
+#define TLS_1_3_CIPHERS "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256"
+
+struct leaf {
+	char host[HOST_NAME_SIZE];
+	X509 *certificate;
+};
+
+struct tls {
+	SSL_CTX *inward;
+	SSL_CTX *outward;
+	X509 *authority;
+	EVP_PKEY *authority_key;
+	EVP_PKEY *leaf_key;
+	struct leaf leaves[LEAVES_KEPT];
+	size_t leaves_made;
+};
+
+struct extension {
+	int id;
+	const char *value;
+};
+
+/* With issuer NULL it signs itself. The list of extensions ends with a NULL value. */
+static X509 *certify(const char *name, EVP_PKEY *key, X509 *issuer, EVP_PKEY *issuer_key, int days,
+		     const struct extension *extensions)
+{
+	X509 *made = X509_new();
+	X509V3_CTX context;
+	uint64_t serial = 0;
+
+	arc4random_buf(&serial, sizeof serial);
+	X509V3_set_ctx(&context, issuer ? issuer : made, made, NULL, NULL, 0);
+	bool ok = X509_set_version(made, X509_VERSION_3) &&
+		  ASN1_INTEGER_set_uint64(X509_get_serialNumber(made), serial | 1) &&
+		  X509_time_adj_ex(X509_getm_notBefore(made), -2, 0, NULL) &&
+		  X509_time_adj_ex(X509_getm_notAfter(made), days, 0, NULL) &&
+		  X509_NAME_add_entry_by_txt(X509_get_subject_name(made), "CN", MBSTRING_ASC,
+					     (const unsigned char *)name,
+					     (int)strnlen(name, ub_common_name), -1, 0) &&
+		  X509_set_issuer_name(made, X509_get_subject_name(issuer ? issuer : made)) &&
+		  X509_set_pubkey(made, key);
+	for (; ok && extensions->value; extensions++) {
+		X509_EXTENSION *extension =
+			X509V3_EXT_conf_nid(NULL, &context, extensions->id, extensions->value);
+		ok = extension && X509_add_ext(made, extension, -1);
+		X509_EXTENSION_free(extension);
+	}
+	if (ok && X509_sign(made, issuer_key, EVP_sha256()))
+		return made;
+	X509_free(made);
+	return NULL;
+}
+
+int tls_make_authority(const char *agent, FILE *out, struct error *err)
+{
+	static const struct extension extensions[] = {
+		{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
+		{NID_key_usage, "critical,keyCertSign,cRLSign"},
+		{NID_subject_key_identifier, "hash"},
+		{0},
+	};
+	AUTO_FREE char *name = xasprintf("vault agent %s", agent);
+	EVP_PKEY *key = EVP_EC_gen("P-256");
+	X509 *authority = key ? certify(name, key, NULL, key, AUTHORITY_DAYS, extensions) : NULL;
+	bool ok = authority && PEM_write_X509(out, authority) &&
+		  PEM_write_PrivateKey(out, key, NULL, NULL, 0, NULL, NULL) && fflush(out) == 0;
+
+	X509_free(authority);
+	EVP_PKEY_free(key);
+	return ok ? 0 : fail(err, EIO, "cannot make a certificate authority");
+}
+
+static X509 *leaf_for(struct tls *tls, const char *host)
+{
+	for (size_t i = 0; i < LEAVES_KEPT; i++)
+		if (tls->leaves[i].certificate && equal(tls->leaves[i].host, host))
+			return tls->leaves[i].certificate;
+
+	AUTO_FREE char *names =
+		host_is_loopback(host) && !host_is_address(host)
+			? xasprintf("DNS:%s,IP:127.0.0.1", host)
+			: xasprintf("%s:%s", host_is_address(host) ? "IP" : "DNS", host);
+	const struct extension extensions[] = {
+		{NID_subject_alt_name, names},
+		{NID_key_usage, "critical,digitalSignature"},
+		{NID_ext_key_usage, "serverAuth"},
+		{NID_authority_key_identifier, "keyid"},
+		{0},
+	};
+	struct leaf *leaf = &tls->leaves[tls->leaves_made++ % LEAVES_KEPT];
+
+	X509_free(leaf->certificate);
+	snprintf(leaf->host, sizeof leaf->host, "%s", host);
+	leaf->certificate = certify(host, tls->leaf_key, tls->authority, tls->authority_key,
+				    LEAF_DAYS, extensions);
+	return leaf->certificate;
+}
+
+static SSL_CTX *new_context(const SSL_METHOD *method)
+{
+	SSL_CTX *context = SSL_CTX_new(method);
+
+	if (!context)
+		out_of_memory();
+	SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+	SSL_CTX_set_ciphersuites(context, TLS_1_3_CIPHERS);
+	SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET |
+					     SSL_OP_CIPHER_SERVER_PREFERENCE);
+	SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE |
+					  SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
+					  SSL_MODE_NO_AUTO_CHAIN);
+	SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+	SSL_CTX_set_num_tickets(context, 0);
+	SSL_CTX_set_read_ahead(context, true);
+	return context;
+}
+
+static bool has_hashed_roots(void)
+{
+	AUTO_FREE char *pattern = xasprintf("%s/0*.0", X509_get_default_cert_dir());
+	CLEANUP(globfree) glob_t found = {0};
+
+	return glob(pattern, GLOB_NOSORT, NULL, &found) == 0;
+}
+
+/* Parsing the system's bundle takes 30 ms; its hashed directory is read one root at a time. */
+static int load_roots(SSL_CTX *context, struct error *err)
+{
+	const char *given = getenv(X509_get_default_cert_file_env());
+	AUTO_FREE char *file = realpath(given ? given : X509_get_default_cert_file(), NULL);
+	AUTO_FREE char *system = realpath(X509_get_default_cert_file(), NULL);
+
+	SSL_CTX_set_default_verify_dir(context);
+	if (file && system && equal(file, system) && !getenv(X509_get_default_cert_dir_env()) &&
+	    has_hashed_roots())
+		return 0;
+	if (!(file && SSL_CTX_load_verify_file(context, file)) && given)
+		return fail(err, EINVAL,
+			    "SSL_CERT_FILE names no readable file of certificates; correct or "
+			    "unset it");
+	ERR_clear_error();
+	return 0;
+}
+
+int tls_new(const struct secret *authority, struct tls **out, struct error *err)
+{
+	struct tls *tls = *out = xzalloc(sizeof *tls);
+	BIO *pem = BIO_new_mem_buf(authority->bytes, (int)authority->len);
+
+	tls->authority = PEM_read_bio_X509(pem, NULL, NULL, NULL);
+	tls->authority_key = PEM_read_bio_PrivateKey(pem, NULL, NULL, NULL);
+	BIO_free(pem);
+	tls->leaf_key = EVP_EC_gen("P-256");
+	if (!tls->authority || !tls->authority_key || !tls->leaf_key)
+		return fail(err, EIO, "the agent's certificate authority cannot be read");
+	tls->inward = new_context(TLS_server_method());
+	tls->outward = new_context(TLS_client_method());
+	SSL_CTX_set_verify(tls->outward, SSL_VERIFY_PEER, NULL);
+	SSL_CTX_set_default_read_buffer_len(tls->outward, READ_AHEAD);
+	return load_roots(tls->outward, err);
+}
+
+static SSL *checked(SSL *connection, bool ok)
+{
+	if (ok)
+		return connection;
+	SSL_free(connection);
+	ERR_clear_error();
+	return NULL;
+}
+
+SSL *tls_as_server(struct tls *tls, const char *host)
+{
+	SSL *connection = SSL_new(tls->inward);
+	X509 *leaf = leaf_for(tls, host);
+
+	SSL_set_accept_state(connection);
+	return checked(connection,
+		       leaf && SSL_use_cert_and_key(connection, leaf, tls->leaf_key, NULL, true));
+}
+
+SSL *tls_as_client(struct tls *tls, const char *host)
+{
+	SSL *connection = SSL_new(tls->outward);
+
+	SSL_set_connect_state(connection);
+	SSL_set_hostflags(connection, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+	return checked(connection, SSL_set1_host(connection, host) &&
+					   (host_is_address(host) ||
+					    SSL_set_tlsext_host_name(connection, host)));
+}
