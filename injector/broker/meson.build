@@ -29,7 +29,7 @@ broker_rules_needs = [broker, meter, masker, llhttp, dependency('zlib'), depende
 broker_rules = declare_dependency(
   link_with: static_library(
     'broker-rules',
-    files('parse/decoder.c', 'parse/dns.c', 'parse/greeting.c', 'parse/http.c', 'parse/proxy.c'),
+    files('parse/inflater.c', 'parse/dns.c', 'parse/greeting.c', 'parse/http.c', 'parse/proxy.c'),
     files('parse/target.c', 'rules/address.c', 'rules/keys.c', 'rules/objection.c'),
     files('rules/question.c', 'rules/request.c', 'rules/routes.c', 'rules/site.c'),
     dependencies: broker_rules_needs,

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "injector/broker/gateway/upstream.h"
-#include "injector/broker/parse/decoder.h"
+#include "injector/broker/parse/inflater.h"
 #include "injector/broker/rules/request.h"
 
 struct client;
@@ -35,7 +35,7 @@ struct exchange {
 	bool request_sent;
 	bool reply_begun;
 	bool reply_is_chunked;
-	struct decoder *decoder;
+	struct inflater *inflater;
 	struct mask_stream *mask;
 	struct buffer reply_head; /* until the body's framing is known */
 	struct buffer count_reply;

@@ -38,7 +38,7 @@ void exchange_cleanup(struct client *client)
 	client->gateway->bodies_held -= exchange->held_size;
 	client->waiting_since = 0;
 	meter_call_free(exchange->call);
-	decoder_free(exchange->decoder);
+	inflater_free(exchange->inflater);
 	mask_stream_free(exchange->mask);
 	buffer_cleanup(&exchange->body);
 	buffer_cleanup(&exchange->reply_head);

@@ -99,9 +99,9 @@ static int take_reply_head(struct client *client)
 
 	exchange->settlement.status = head->status;
 	if (!head->bodiless &&
-	    decoder_open(head, &exchange->decoder, &exchange->objection.error) < 0)
+	    inflater_open(head, &exchange->inflater, &exchange->objection.error) < 0)
 		return object_to_reply(client);
-	if (exchange->decoder)
+	if (exchange->inflater)
 		http_drop_header(head, "content-encoding");
 	http_drop_hop_headers(head);
 	http_put_status(&text, head->status);
@@ -182,15 +182,15 @@ static int pass_body_on(struct client *client, bool body_ended)
 	struct wire input = wire_of(body->bytes, body->len);
 	AUTO(buffer) decoded = {0};
 
-	if (!exchange->decoder) {
+	if (!exchange->inflater) {
 		deliver(client, input, body_ended);
 		buffer_consume(body, body->len);
 		return body_ended ? REPLY_ENDED : WAITING;
 	}
-	int more = decoder_run(exchange->decoder, &input, &decoded, &exchange->objection.error);
+	int more = inflater_run(exchange->inflater, &input, &decoded, &exchange->objection.error);
 	bool is_last = body_ended && more == 0;
 	if (more < 0 ||
-	    (is_last && decoder_finish(exchange->decoder, &exchange->objection.error) < 0))
+	    (is_last && inflater_finish(exchange->inflater, &exchange->objection.error) < 0))
 		return object_to_reply(client);
 	buffer_consume(body, body->len - input.left);
 	deliver(client, wire_of(decoded.bytes, decoded.len), is_last);
@@ -259,7 +259,7 @@ static bool end_count(struct client *client, bool complete)
 		meter_call_count_reply(exchange->call, buffer_text(&exchange->count_reply),
 				       exchange->count_reply.len);
 	upstream_free(TAKE(client->upstream));
-	decoder_free(TAKE(exchange->decoder));
+	inflater_free(TAKE(exchange->inflater));
 	buffer_cleanup(&exchange->reply_head);
 	exchange->is_counting = exchange->request_sent = false;
 	exchange->settlement.status = 0;

@@ -34,20 +34,20 @@ static int decode(struct client *client)
 {
 	struct exchange *exchange = &client->exchange;
 	struct objection *objection = &exchange->objection;
-	AUTO(decoder) *decoder = NULL;
+	AUTO(inflater) *inflater = NULL;
 
-	if (decoder_open(exchange->request.head, &decoder, &objection->error) < 0)
+	if (inflater_open(exchange->request.head, &inflater, &objection->error) < 0)
 		return object_to_encoding(objection);
-	if (!decoder)
+	if (!inflater)
 		return 0;
 	AUTO(buffer) encoded = TAKE_LEAVING(exchange->body, (struct buffer){0});
 	struct wire input = wire_of(encoded.bytes, encoded.len);
 	int more = 0;
 
 	http_drop_header(exchange->request.head, "content-encoding");
-	while ((more = decoder_run(decoder, &input, &exchange->body, &objection->error)) > 0)
+	while ((more = inflater_run(inflater, &input, &exchange->body, &objection->error)) > 0)
 		TRY(held_check_size(client));
-	if (more < 0 || decoder_finish(decoder, &objection->error) < 0)
+	if (more < 0 || inflater_finish(inflater, &objection->error) < 0)
 		return object_to_encoding(objection);
 	return held_check_size(client);
 }

@@ -1,4 +1,4 @@
-#include "injector/broker/parse/decoder.h"
+#include "injector/broker/parse/inflater.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -10,13 +10,13 @@ enum {
 	ZSTD_WINDOW_BITS = 23, /* the most that HTTP allows */
 };
 
-struct decoder {
+struct inflater {
 	ZSTD_DCtx *zstd; /* NULL if zlib does the work */
 	z_stream zlib;
 	bool midway;
 };
 
-int decoder_open(const struct http_head *head, struct decoder **out, struct error *err)
+int inflater_open(const struct http_head *head, struct inflater **out, struct error *err)
 {
 	static const char *const known[] = {"gzip",     "x-gzip", "deflate", "zstd",
 					    "identity", "",       NULL};
@@ -28,34 +28,34 @@ int decoder_open(const struct http_head *head, struct decoder **out, struct erro
 	*out = NULL;
 	if (!*name || header_is(name, "identity"))
 		return 0;
-	struct decoder *decoder = *out = xzalloc(sizeof *decoder);
-	if (header_is(name, "zstd") ? !(decoder->zstd = ZSTD_createDCtx())
-				    : inflateInit2(&decoder->zlib, GZIP_OR_ZLIB) != Z_OK)
+	struct inflater *inflater = *out = xzalloc(sizeof *inflater);
+	if (header_is(name, "zstd") ? !(inflater->zstd = ZSTD_createDCtx())
+				    : inflateInit2(&inflater->zlib, GZIP_OR_ZLIB) != Z_OK)
 		out_of_memory();
-	if (decoder->zstd)
-		ZSTD_DCtx_setParameter(decoder->zstd, ZSTD_d_windowLogMax, ZSTD_WINDOW_BITS);
+	if (inflater->zstd)
+		ZSTD_DCtx_setParameter(inflater->zstd, ZSTD_d_windowLogMax, ZSTD_WINDOW_BITS);
 	return 0;
 }
 
-void decoder_free(struct decoder *decoder)
+void inflater_free(struct inflater *inflater)
 {
-	if (decoder && decoder->zstd)
-		ZSTD_freeDCtx(decoder->zstd);
-	else if (decoder)
-		inflateEnd(&decoder->zlib);
-	free(decoder);
+	if (inflater && inflater->zstd)
+		ZSTD_freeDCtx(inflater->zstd);
+	else if (inflater)
+		inflateEnd(&inflater->zlib);
+	free(inflater);
 }
 
 /* Both return 1 at the end of a frame, 0 within one, and -1 for damage. */
-static int run_zstd(struct decoder *decoder, ZSTD_inBuffer *from, ZSTD_outBuffer *to)
+static int run_zstd(struct inflater *inflater, ZSTD_inBuffer *from, ZSTD_outBuffer *to)
 {
-	size_t result = ZSTD_decompressStream(decoder->zstd, to, from);
+	size_t result = ZSTD_decompressStream(inflater->zstd, to, from);
 	return ZSTD_isError(result) ? -1 : result == 0;
 }
 
-static int run_zlib(struct decoder *decoder, ZSTD_inBuffer *from, ZSTD_outBuffer *to)
+static int run_zlib(struct inflater *inflater, ZSTD_inBuffer *from, ZSTD_outBuffer *to)
 {
-	z_stream *stream = &decoder->zlib;
+	z_stream *stream = &inflater->zlib;
 
 	stream->next_in = from->src;
 	stream->avail_in = (uInt)from->size;
@@ -69,23 +69,25 @@ static int run_zlib(struct decoder *decoder, ZSTD_inBuffer *from, ZSTD_outBuffer
 	return result == Z_OK || result == Z_BUF_ERROR ? 0 : -1;
 }
 
-int decoder_run(struct decoder *decoder, struct wire *input, struct buffer *out, struct error *err)
+int inflater_run(struct inflater *inflater, struct wire *input, struct buffer *out,
+		 struct error *err)
 {
 	ZSTD_inBuffer from = {input->next ?: "",
 			      input->left < PIECE_SIZE ? input->left : PIECE_SIZE, 0};
 	ZSTD_outBuffer to = {buffer_reserve(out, PIECE_SIZE), PIECE_SIZE, 0};
-	int ended = decoder->zstd ? run_zstd(decoder, &from, &to) : run_zlib(decoder, &from, &to);
+	int ended =
+		inflater->zstd ? run_zstd(inflater, &from, &to) : run_zlib(inflater, &from, &to);
 
 	buffer_extend(out, to.pos);
 	if (ended < 0)
 		return fail(err, EILSEQ, "its compressed body is damaged");
 	*input = wire_of((const char *)from.src + from.pos, input->left - from.pos);
 	if (from.pos > 0 || to.pos > 0)
-		decoder->midway = !ended;
+		inflater->midway = !ended;
 	return input->left > 0 || to.pos == PIECE_SIZE;
 }
 
-int decoder_finish(const struct decoder *decoder, struct error *err)
+int inflater_finish(const struct inflater *inflater, struct error *err)
 {
-	return decoder->midway ? fail(err, EILSEQ, "its compressed body is cut short") : 0;
+	return inflater->midway ? fail(err, EILSEQ, "its compressed body is cut short") : 0;
 }
