@@ -47,8 +47,9 @@ static pid_t run_child(int (*function)(void *), void *argument, int flags, int *
 /* Ambient capabilities carry the new namespace's rights over execve(), with no uid 0 in it. */
 __attribute__((no_sanitize("address"))) static int execute_helper(void *argument)
 {
-	static const long needed[] = {CAP_SYS_ADMIN, CAP_NET_ADMIN, CAP_NET_BIND_SERVICE, CAP_SETUID,
-				      CAP_SETGID,    CAP_SETPCAP,   CAP_DAC_OVERRIDE};
+	static const long needed[] = {CAP_SYS_ADMIN,   CAP_NET_ADMIN, CAP_NET_BIND_SERVICE,
+				      CAP_SETUID,      CAP_SETGID,    CAP_SETPCAP,
+				      CAP_DAC_OVERRIDE};
 	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
 	struct launch *launch = argument;
@@ -112,10 +113,11 @@ int launch_helper(const char *path, struct launched *out, struct error *err)
 	if (out->pid < 0)
 		return fail_to_clone(err);
 	if (launch.exec_error == ENOSYS)
-		return fail(err, ENOSYS, "sandbox: this kernel is too old; use Linux 5.15 or later");
+		return fail(err, ENOSYS,
+			    "sandbox: this kernel is too old; use Linux 5.15 or later");
 	if (launch.exec_error)
-		return fail(err, launch.exec_error, "cannot start %s: %s; install vault again", path,
-			    strerror(launch.exec_error));
+		return fail(err, launch.exec_error, "cannot start %s: %s; install vault again",
+			    path, strerror(launch.exec_error));
 	return caller_is_root() ? map_to_task(out->pid, ID_FOR_ROOT, ID_FOR_ROOT, err) : 0;
 }
 
@@ -171,9 +173,10 @@ int tree_as_owner(const struct mount *mount, struct error *err)
 	/* Unmapped, a read-only tree still shows what every user may read. */
 	if (tree < 0 || mount_setattr(tree, "", whole, &limits, sizeof limits) < 0 ||
 	    (mount_setattr(tree, "", whole, &mapped, sizeof mapped) < 0 && writable))
-		return fail(err, errno,
-			    "sandbox files: cannot make the idmapped mount of %s that root's tasks "
-			    "need: %m; run vault as an ordinary user, or work on ext4, XFS or Btrfs",
-			    mount->source);
+		return fail(
+			err, errno,
+			"sandbox files: cannot make the idmapped mount of %s that root's tasks "
+			"need: %m; run vault as an ordinary user, or work on ext4, XFS or Btrfs",
+			mount->source);
 	return TAKE_FD(tree);
 }

@@ -1,4 +1,5 @@
-/* The sandbox's file system as a list of mounts. Pure: view.c plans one and the helper builds it. */
+/* The sandbox's file system as a list of mounts. Pure: view.c plans one and the helper builds it.
+ */
 #pragma once
 
 #include "base/wire.h"

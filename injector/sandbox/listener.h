@@ -11,6 +11,8 @@ struct listener {
 	uint16_t port;
 };
 
+#define SANDBOX_HOSTNAME "vault"
+
 /* Where the sandbox shows what vault itself provides. */
 #define SANDBOX_RUN "/run/vault"
 #define SANDBOX_SECRETS SANDBOX_RUN "/secrets"

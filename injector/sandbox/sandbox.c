@@ -57,8 +57,8 @@ static int attach_for_task(struct message *order, int fd, struct error *err)
 {
 	TRY(hand_to_task(fd, err));
 	const int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	return attach_owned(order, copy < 0 ? fail(err, errno, "cannot copy a descriptor: %m") : copy,
-			    err);
+	return attach_owned(
+		order, copy < 0 ? fail(err, errno, "cannot copy a descriptor: %m") : copy, err);
 }
 
 /* If pid 1 has given up already, its reason is waiting and is the better one. */
@@ -91,7 +91,8 @@ int sandbox_ready(struct sandbox *sandbox, struct error *err)
 	struct message *report = &sandbox->ready;
 	int result = message_receive(sandbox->init.channel, report, err);
 
-	/* A peer that ends with our order unread resets the channel once, ahead of its last words. */
+	/* A peer that ends with our order unread resets the channel once, ahead of its last words.
+	 */
 	if (result == -EPIPE)
 		result = message_receive(sandbox->init.channel, report, err);
 	if (result < 0)
@@ -183,9 +184,10 @@ int sandbox_resolve(const struct sandbox *sandbox, const char *path, bool writin
 
 	const enum access access = layout_access(&sandbox->view.layout, real);
 	if (access == ACCESS_NONE || path_is_within(real, "/proc"))
-		return fail(err, EPERM,
-			    "%s is hidden, or is the parent task's own; use a path in its workspace",
-			    path);
+		return fail(
+			err, EPERM,
+			"%s is hidden, or is the parent task's own; use a path in its workspace",
+			path);
 	if (writing && access != ACCESS_WRITE)
 		return fail(err, EPERM, "the parent task cannot write %s", path);
 	*out = arena_strdup(arena, real);
@@ -201,8 +203,8 @@ void sandbox_signal(struct sandbox *sandbox, int number, bool whole_job)
 {
 	struct error ignored;
 
-	message_send_value(sandbox->init.channel, whole_job ? ORDER_SIGNAL_JOB : ORDER_SIGNAL, number,
-			   &ignored);
+	message_send_value(sandbox->init.channel, whole_job ? ORDER_SIGNAL_JOB : ORDER_SIGNAL,
+			   number, &ignored);
 }
 
 void sandbox_kill(struct sandbox *sandbox)

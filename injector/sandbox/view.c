@@ -7,9 +7,9 @@
 #include "injector/sandbox/paths.h"
 #include "injector/sandbox/protocol.h"
 
-static const char *const system_paths[] = {"/usr",   "/etc",   "/bin",    "/sbin", "/lib",
-					   "/lib32", "/lib64", "/libx32", "/opt",  "/nix/store",
-					   "/gnu/store"};
+static const char *const system_paths[] = {"/usr", "/etc",       "/bin",      "/sbin",
+					   "/lib", "/lib32",     "/lib64",    "/libx32",
+					   "/opt", "/nix/store", "/gnu/store"};
 
 static const char *const devices[] = {"/dev/null",   "/dev/zero",    "/dev/full",
 				      "/dev/random", "/dev/urandom", "/dev/tty"};
@@ -58,7 +58,8 @@ void view_show(struct view *view, enum access access, const char *path)
 static bool is_reserved(const char *path)
 {
 	return path_is_within(path, "/proc") || path_is_within(path, SANDBOX_RUN) ||
-	       equal(path, "/run") || (path_is_within(path, "/dev") && !starts_with(path, "/dev/shm/"));
+	       equal(path, "/run") ||
+	       (path_is_within(path, "/dev") && !starts_with(path, "/dev/shm/"));
 }
 
 static void add_link(struct view *view, const char *path)
@@ -95,7 +96,8 @@ static int grant(struct view *view, enum access access, const char *path, struct
 		return fail(err, EPERM, "a sub-task cannot %s %s, because its parent cannot",
 			    access == ACCESS_WRITE ? "write" : "read", path);
 	if (is_reserved(path))
-		return fail(err, EPERM, "%s cannot be shown, because the sandbox has its own", path);
+		return fail(err, EPERM, "%s cannot be shown, because the sandbox has its own",
+			    path);
 	if (equal(path, "/"))
 		grant_everything(view, access);
 	else
@@ -200,7 +202,8 @@ static int add_programs(struct view *view, struct error *err)
 	TRY(helper_path(HELPER_NAME, view->arena, &helper, err));
 	layout_add(&view->layout, MOUNT_PROGRAM, HELPER_INSIDE)->source = helper;
 	if (command)
-		layout_add(&view->layout, MOUNT_PROGRAM, SANDBOX_RUN "/bin/vault")->source = command;
+		layout_add(&view->layout, MOUNT_PROGRAM, SANDBOX_RUN "/bin/vault")->source =
+			command;
 	return 0;
 }
 

@@ -142,8 +142,8 @@ static void add_file_mode_rules(int variant)
 	static const struct {
 		const char *name;
 		unsigned mode;
-	} calls[] = {{"chmod", 1}, {"fchmod", 1}, {"fchmodat", 2}, {"fchmodat2", 2}, {"creat", 1},
-		     {"mknod", 1}, {"mknodat", 2}, {"open", 2}, {"openat", 3}};
+	} calls[] = {{"chmod", 1}, {"fchmod", 1},  {"fchmodat", 2}, {"fchmodat2", 2}, {"creat", 1},
+		     {"mknod", 1}, {"mknodat", 2}, {"open", 2},     {"openat", 3}};
 	const int for_root = variant & FILTER_ROOT_CALLER;
 
 	for (size_t i = 0; i < COUNT_OF(calls); i++) {

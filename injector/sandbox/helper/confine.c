@@ -18,6 +18,8 @@ int enter_namespaces(struct error *err)
 		return fail_in_namespace(err, "make the mount and network namespaces");
 	if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
 		return fail_in_namespace(err, "detach from the host's mounts");
+	if (sethostname(SANDBOX_HOSTNAME, strlen(SANDBOX_HOSTNAME)) < 0)
+		return fail_in_namespace(err, "set the host name");
 	return 0;
 }
 
@@ -44,7 +46,8 @@ int confine(const struct blueprint *blueprint, struct error *err)
 	const int variant = (blueprint->allow_userns ? FILTER_NESTING : 0) +
 			    (blueprint->root_caller ? FILTER_ROOT_CALLER : 0);
 
-	/* This fails without keyrings or quota. The filter refuses every keyring call regardless. */
+	/* This fails without keyrings or quota. The filter refuses every keyring call regardless.
+	 */
 	syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL);
 	/*
 	 * Not being dumpable keeps the task out of this process's memory and descriptors, so it
@@ -55,8 +58,9 @@ int confine(const struct blueprint *blueprint, struct error *err)
 	    prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L) < 0)
 		return fail_in_namespace(err, "give up privileges");
 	if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &syscall_filters[variant]) < 0)
-		return fail(err, errno,
-			    "sandbox system calls: cannot load the seccomp filter: %m; use a kernel "
-			    "with CONFIG_SECCOMP_FILTER");
+		return fail(
+			err, errno,
+			"sandbox system calls: cannot load the seccomp filter: %m; use a kernel "
+			"with CONFIG_SECCOMP_FILTER");
 	return 0;
 }

@@ -128,6 +128,13 @@ static int start_job(struct job *job, struct blueprint *blueprint, int secrets_d
 	return 0;
 }
 
+/* The supervisor may now stop too, so nothing may run on unwatched. */
+static int report_stop(struct error *err)
+{
+	kill(-1, SIGSTOP);
+	return message_send_value(HELPER_CHANNEL, REPORT_STOPPED, 0, err);
+}
+
 static int reap(const struct job *job, int children, struct error *err)
 {
 	struct signalfd_siginfo pending;
@@ -139,7 +146,7 @@ static int reap(const struct job *job, int children, struct error *err)
 		if (child != job->command)
 			continue;
 		if (WIFSTOPPED(status))
-			TRY(message_send_value(HELPER_CHANNEL, REPORT_STOPPED, 0, err));
+			TRY(report_stop(err));
 		else
 			TRY(message_send_value(HELPER_CHANNEL, REPORT_EXITED,
 					       WIFEXITED(status)
@@ -154,12 +161,7 @@ static void signal_job(const struct job *job, int number)
 {
 	const pid_t foreground = job->terminal >= 0 ? tcgetpgrp(job->terminal) : -1;
 
-	if (foreground > 1 && foreground != job->command) {
-		kill(-foreground, number);
-		if (number != SIGCONT)
-			return;
-	}
-	if (kill(-job->command, number) < 0)
+	if (kill(foreground > 1 ? -foreground : -job->command, number) < 0)
 		kill(job->command, number);
 }
 
@@ -180,7 +182,9 @@ static int obey(const struct job *job, struct error *err)
 	TRY(message_receive(HELPER_CHANNEL, &order, err));
 	if (order.type == ORDER_CONNECT)
 		return report_connection((uint16_t)order.value, err);
-	if (order.type == ORDER_SIGNAL_JOB)
+	if (order.value == SIGCONT)
+		kill(-1, SIGCONT);
+	else if (order.type == ORDER_SIGNAL_JOB)
 		signal_job(job, (int)order.value);
 	else
 		kill(job->command, (int)order.value);

@@ -48,6 +48,29 @@ static struct address address_of(const char *text, uint16_t port)
 	return address;
 }
 
+/* Makes an IPv4 address one of loopback's, so that a task can name a host by its number. */
+static int adopt_address(int fd, const struct address *address)
+{
+	struct ifreq request = {.ifr_addr = address->any};
+	const struct address single = address_of("255.255.255.255", 0);
+
+	snprintf(request.ifr_name, sizeof request.ifr_name, "lo:%x", address->v4.sin_addr.s_addr);
+	if (ioctl(fd, SIOCSIFADDR, &request) < 0)
+		return -1;
+	request.ifr_netmask = single.any;
+	return ioctl(fd, SIOCSIFNETMASK, &request);
+}
+
+static int bind_inside(int fd, const struct address *address)
+{
+	if (bind(fd, &address->any, address->len) == 0)
+		return 0;
+	if (errno != EADDRNOTAVAIL || address->any.sa_family != AF_INET ||
+	    adopt_address(fd, address) < 0)
+		return -1;
+	return bind(fd, &address->any, address->len);
+}
+
 int open_listener(const struct listener *listener, struct error *err)
 {
 	static const int types[] = {[LISTENER_TCP] = SOCK_STREAM,
@@ -58,7 +81,7 @@ int open_listener(const struct listener *listener, struct error *err)
 	const int type = types[listener->type];
 	AUTO_FD fd = socket(address.any.sa_family, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
-	if (fd < 0 || bind(fd, &address.any, address.len) < 0 ||
+	if (fd < 0 || bind_inside(fd, &address) < 0 ||
 	    (type != SOCK_DGRAM && listen(fd, SOMAXCONN) < 0))
 		return fail(err, errno, "sandbox network: cannot listen on %s port %u: %m",
 			    listener->address, listener->port);

@@ -68,7 +68,8 @@ static int make_parent(int root, const char *path)
 {
 	AUTO(arena) arena = {0};
 	const char *parent = path_parent(&arena, path);
-	int directory = open_without_links(root, parent[1] ? parent + 1 : ".", O_PATH | O_DIRECTORY);
+	int directory =
+		open_without_links(root, parent[1] ? parent + 1 : ".", O_PATH | O_DIRECTORY);
 
 	if (directory >= 0 || !parent[1])
 		return directory;
@@ -83,7 +84,8 @@ static int make_file(int root, const char *path, mode_t mode, const void *bytes,
 
 	if (parent < 0)
 		return -1;
-	AUTO_FD file = openat(parent, path_name(path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	AUTO_FD file =
+		openat(parent, path_name(path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 	if (file < 0)
 		return errno == EEXIST ? 0 : -1;
 	return write_all(file, bytes, len) < 0 ? -1 : 0;
@@ -232,7 +234,8 @@ int enter_root(const struct blueprint *blueprint, int *trees, struct error *err)
 			return fail_to_place(entry, err);
 
 	/* A mount of its own, which stays writable when the root is sealed. */
-	AUTO_FD writable = open_tree(root, &SANDBOX_SECRETS[1], OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+	AUTO_FD writable =
+		open_tree(root, &SANDBOX_SECRETS[1], OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
 	if (writable < 0 || fchdir(root) < 0 || syscall(SYS_pivot_root, ".", ".") < 0 ||
 	    umount2(".", MNT_DETACH) < 0)
 		return fail(err, errno, "sandbox files: cannot leave the host's root: %m");
