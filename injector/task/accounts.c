@@ -234,6 +234,43 @@ struct broker_handlers accounts_handlers(struct accounts *accounts)
 	};
 }
 
+static int refresh_key(void *context, const char *name, struct error *err)
+{
+	struct accounts *accounts = context;
+	struct credential *credential = issued_find(accounts->issued, name);
+	AUTO(secret) *value = NULL;
+	int64_t version = 0;
+
+	TRY(accounts_begin(accounts, SQL_READ, err));
+	TRY(store_end(
+		accounts->store,
+		entry_value(accounts->store, accounts->task->agent, name, &value, &version, err),
+		err));
+	if (version != credential->version)
+		issued_replace(accounts->issued, credential, TAKE(value), version);
+	return 0;
+}
+
+static bool admit_signature(void *accounts, const struct request_summary *request)
+{
+	const struct admission admission = {.request = *request};
+	struct decision decision = {.verdict = VERDICT_UNAVAILABLE};
+	struct error err;
+
+	if (begin(accounts, &err) < 0)
+		return false;
+	int result = admit(accounts, &admission, &decision, &err);
+	if (result >= 0 && decision.verdict != VERDICT_ADMITTED)
+		result = refused(accounts,
+				 &(struct refusal){.request = *request, .reason = "limit"}, &err);
+	return commit(accounts, result, &err) >= 0 && decision.verdict == VERDICT_ADMITTED;
+}
+
+struct ssh_handlers accounts_ssh_handlers(struct accounts *accounts)
+{
+	return (struct ssh_handlers){accounts, refresh_key, admit_signature};
+}
+
 void accounts_start(struct accounts *accounts, struct event_base *events)
 {
 	accounts->sync_timer = evtimer_new(events, on_sync_timer, accounts);

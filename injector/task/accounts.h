@@ -1,6 +1,7 @@
 /* A running task's dealings with the store: admitting, settling, asking, and recording refusals. */
 #pragma once
 
+#include "injector/ssh/ssh.h"
 #include "injector/task/issue.h"
 #include "injector/task/refusals.h"
 
@@ -25,6 +26,7 @@ void accounts_start(struct accounts *accounts, struct event_base *events);
 void accounts_cleanup(struct accounts *accounts);
 
 struct broker_handlers accounts_handlers(struct accounts *accounts);
+struct ssh_handlers accounts_ssh_handlers(struct accounts *accounts);
 
 /* store_begin(), for a task that may have outlived a change of the master key. */
 int accounts_begin(struct accounts *accounts, enum sql_access access, struct error *err);

@@ -15,7 +15,7 @@ task_sources = files(
   'supervisor.c',
   'task.c',
 )
-task_needs = [custody, fleet, sandbox, presets, delivery, redact, broker, issuers]
+task_needs = [custody, fleet, sandbox, presets, delivery, redact, broker, ssh, issuers]
 task = declare_dependency(
   link_with: static_library('task', task_sources, dependencies: task_needs),
   dependencies: task_needs,

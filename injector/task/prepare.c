@@ -101,6 +101,22 @@ static const char *kept_home_path(struct supervisor *supervisor, const char *sto
 			    sodium_bin2hex(name, sizeof name, hash, sizeof hash));
 }
 
+static int plan_ssh(struct supervisor *supervisor, const char *store_path, struct error *err)
+{
+	struct sandbox_plan *plan = &supervisor->sandbox_plan;
+	struct arena *arena = &supervisor->arena;
+
+	TRY(ssh_plan(supervisor->issued.credentials, supervisor->issued.count,
+		     arena_printf(arena, "%s/ssh", store_path), &supervisor->ssh, err));
+	if (!supervisor->ssh)
+		return 0;
+	const struct broker_network *needs = ssh_network(supervisor->ssh);
+	ARENA_EXTEND(arena, plan->files, plan->file_count, needs->files, needs->file_count);
+	ARENA_EXTEND(arena, plan->listeners, plan->listener_count, needs->listeners,
+		     needs->listener_count);
+	return 0;
+}
+
 static int plan_sandbox(struct supervisor *supervisor, struct error *err)
 {
 	struct sandbox_plan *plan = &supervisor->sandbox_plan;
@@ -122,6 +138,7 @@ static int plan_sandbox(struct supervisor *supervisor, struct error *err)
 	ARENA_EXTEND(arena, plan->files, plan->file_count, preset->files, preset->file_count);
 	ARENA_EXTEND(arena, plan->listeners, plan->listener_count, network->listeners,
 		     network->listener_count);
+	TRY(plan_ssh(supervisor, store_path, err));
 	ARENA_EXTEND(arena, plan->listeners, plan->listener_count, &control_listener, 1);
 	if (supervisor->parent)
 		plan->parent_view = supervisor->parent->view;
@@ -144,6 +161,8 @@ static int plan_delivery(struct supervisor *supervisor, struct error *err)
 	delivery_keep(delivery, supervisor->request->environment, &supervisor->options.keep_env);
 	delivery_set_all(delivery, &supervisor->issued.settings);
 	delivery_set_all(delivery, &supervisor->network.environment);
+	if (supervisor->ssh)
+		delivery_set_all(delivery, &ssh_network(supervisor->ssh)->environment);
 	delivery_set(delivery, "VAULT_TASK", supervisor->id);
 	return issued_deliver(&supervisor->issued, &supervisor->request->argv, delivery, err);
 }

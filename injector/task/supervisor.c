@@ -141,6 +141,11 @@ static int launch(struct supervisor *supervisor, struct error *err)
 	TRY(broker_open(events, &supervisor->broker_plan, &supervisor->network,
 			sandbox_listener_fds(supervisor->sandbox), &supervisor->broker_handlers,
 			&supervisor->broker, err));
+	if (supervisor->ssh)
+		ssh_serve(supervisor->ssh, events,
+			  sandbox_listener_fds(
+				  supervisor->sandbox)[supervisor->network.listener_count],
+			  accounts_ssh_handlers(&supervisor->accounts));
 	supervisor->control = control_open(
 		supervisor,
 		sandbox_listener_fds(
@@ -167,6 +172,7 @@ static void watch(struct supervisor *supervisor)
 		event_base_loop(supervisor->events, EVLOOP_ONCE);
 	event_release(&supervisor->timeout);
 	control_free(TAKE(supervisor->control));
+	ssh_free(TAKE(supervisor->ssh));
 	if (equal(supervisor->reason, "exit"))
 		broker_drain(supervisor->broker, DRAIN_TIME);
 }
@@ -221,6 +227,7 @@ void supervisor_cleanup(struct supervisor *supervisor)
 	event_release(&supervisor->timeout);
 	event_release(&supervisor->parent_watcher);
 	control_free(supervisor->control);
+	ssh_free(supervisor->ssh);
 	broker_free(supervisor->broker);
 	relay_free(supervisor->relay);
 	sandbox_free(supervisor->sandbox);

@@ -35,6 +35,7 @@ struct supervisor {
 	struct broker *broker;
 	struct broker_handlers broker_handlers;
 	struct sandbox_handlers sandbox_handlers;
+	struct ssh *ssh; /* NULL without SSH keys; its listener follows the broker's */
 	struct accounts accounts;
 	struct fleet_watch *fleet_watch;
 	struct renewals *renewals;
