@@ -85,14 +85,14 @@ int stream_handshake(struct stream *stream)
 {
 	int result = SSL_do_handshake(stream->tls);
 
+	if (result <= 0 && !tls_must_wait(stream, result))
+		return -1;
 	if (SSL_get_rbio(stream->tls) != SSL_get_wbio(stream->tls) && SSL_want_read(stream->tls)) {
 		BIO_up_ref(SSL_get_wbio(stream->tls));
 		SSL_set0_rbio(stream->tls, SSL_get_wbio(stream->tls));
 	}
-	if (result <= 0)
-		return tls_must_wait(stream, result) ? 0 : -1;
-	stream->may_read = true;
-	return 1;
+	stream->may_read |= result > 0;
+	return result > 0;
 }
 
 static void end(struct stream *stream, bool cut)
