@@ -64,9 +64,9 @@ class Demo:
 
     def swap_the_token(self) -> None:
         heading("2. The command sees only a token, and the API sees the key.")
-        # vault would mask the token like any secret, so only its start is printed.
-        self.type("""vault exec -- sh -c 'printf "%.14s...\\n" "$ANTHROPIC_API_KEY"'""")
-        self.type("vault exec -- ./ask | cut -c -180")
+        given = self.type("vault exec -- printenv ANTHROPIC_API_KEY")
+        confirm(given.startswith("vault-"), "That is a token, made for that one task.")
+        self.type("vault exec -- ./ask | grep -o 'Hello[^\"]*'")
         seen = self.received[-1].headers["x-api-key"]
         confirm(seen == self.key, f"The API received {seen}.")
 
@@ -97,7 +97,7 @@ class Demo:
 
     def audit(self) -> None:
         heading("6. The audit log shows it all, and that nobody has changed it.")
-        self.type("vault audit log")
+        self.type("vault audit log | cut -c -160")
         self.type("vault audit verify")
 
 

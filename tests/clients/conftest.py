@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 
 import isolation
-
-pytest_plugins = ["e2e.conftest"]
+from e2e.conftest import *  # noqa: F401, F403
 
 MNT_DETACH = 2
 HERE = Path(__file__).resolve().parent

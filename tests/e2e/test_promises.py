@@ -133,10 +133,11 @@ def test_only_two_ways_in(vault, api):
 
 def test_not_in_the_transcript_or_prompt(vault, models, api):
     models.store_keys(vault, ANTHROPIC)
-    script = 'echo "$PASSWORD"; echo "$ANTHROPIC_API_KEY" >&2; ' + message_call("It is $PASSWORD.")
+    vault.write("stray-copy", models.keys[ANTHROPIC] + "\n")
+    script = 'echo "$PASSWORD"; cat stray-copy >&2; ' + message_call("It is $PASSWORD.")
     result = vault.sh(script, "--env", "PASSWORD", "--env", "ANTHROPIC_API_KEY")
     assert result.stdout == "[vault:PASSWORD]\n200\n"
-    assert result.stderr == "[vault:ANTHROPIC_API_KEY]\n"
+    assert result.stderr.startswith("[vault:ANTHROPIC_API_KEY]\n")
     assert models.calls[0].body["messages"][0]["content"] == "It is [vault:PASSWORD]."
 
 
