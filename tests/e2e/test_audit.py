@@ -31,7 +31,7 @@ def kinds(events) -> list[str]:
 @pytest.fixture
 def busy(vault):
     """A store with seven events."""
-    for name in "ABCDE":
+    for name in "BCDE":
         vault.set(name, f"made-up-value-{name}")
     assert len(vault.events()) == 7
     return vault
