@@ -11,7 +11,7 @@ import pytest
 import isolation
 from driver import Vault
 
-pytest_plugins = ["standin.fixtures"]
+pytest_plugins = ["fleet", "standin.fixtures"]
 
 PROJECT = Path(__file__).resolve().parents[2]
 

@@ -30,7 +30,9 @@ class Postgres:
         self.owner = Vault(None, Path(tempfile.mkdtemp(dir=scratch)), uid)
         self.data = self.owner.home / "data"
         self.owner.host(self.bin / "initdb", "--no-sync", "-Utester", "-Atrust", self.data)
-        (self.data / "pg_hba.conf").write_text("local all all trust\nhost all all all scram-sha-256")
+        (self.data / "pg_hba.conf").write_text(
+            "local all all trust\nhost all all all scram-sha-256"
+        )
         self.start()
         self.sql("postgres", f"CREATE ROLE vault LOGIN PASSWORD '{PASSWORD}'")
 
@@ -141,3 +143,16 @@ def fleet(new_vault, database):
     yield machines
     for machine in machines:
         machine.close()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def on_both_stores(request, monkeypatch):
+    """With `@pytest.mark.usefixtures`, runs a test again with `init` making shared stores."""
+    if request.param == "postgresql":
+        server, init = request.getfixturevalue("postgres"), Vault.init
+
+        def init_shared(user):
+            user.env["VAULT_URL"] = url_of(server.new_database())
+            return init(user)
+
+        monkeypatch.setattr(Vault, "init", init_shared)

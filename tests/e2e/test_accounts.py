@@ -6,6 +6,8 @@ from driver import wait_until
 from running_task import RunningTask, message_call
 from standin.models import ANTHROPIC
 
+pytestmark = pytest.mark.usefixtures("on_both_stores")
+
 
 def test_ps_shows_sub_tasks_under_their_parent(vault):
     assert vault.run("ps").stdout == "No tasks are running.\n"

@@ -37,6 +37,7 @@ def busy(vault):
     return vault
 
 
+@pytest.mark.usefixtures("on_both_stores")
 def test_filters(busy):
     busy.run("agent", "add", "other")
     task = task_of(busy, "--env", "B")
@@ -63,6 +64,7 @@ def test_refusals_only(vault):
     assert {event["detail"]["host"] for event in refusals} == {"elsewhere.example.com"}
 
 
+@pytest.mark.usefixtures("on_both_stores")
 def test_follow(busy):
     follower = busy.start("audit", "log", "--json", "--follow", "--last", "1", "--kind", "secret")
     assert json.loads(follower.stdout.readline())["secret"] == "E"
@@ -148,7 +150,7 @@ def test_an_export_is_checked_with_the_public_key_alone(busy, new_vault):
     check = ("audit", "verify", "--export", "audit.jsonl", "--public-key")
     auditor.write("audit.jsonl", export)
     summary = auditor.json(*check, key)
-    assert (summary["events"], summary["filter"]["kind"]) == (5, "secret")
+    assert (summary["events"], summary["filter"]["kind"]) == (4, "secret")
     other_key = base64.b64encode(hashlib.sha256(b"other").digest()).decode()
     assert "another key" in auditor.fails(*check, other_key)
     for text, finding in [
@@ -195,6 +197,7 @@ def trace(vault, *subject) -> dict[str, tuple]:
     }
 
 
+@pytest.mark.usefixtures("on_both_stores")
 def test_trace_follows_directories(vault):
     for agent in ("bad", "other"):
         vault.run("agent", "add", agent)

@@ -37,6 +37,7 @@ def test_an_agent_is_killed_whole_and_kept_out(any_vault):
     vault.sh("true")
 
 
+@pytest.mark.usefixtures("on_both_stores")
 def test_a_stopped_task_dies(vault):
     task = RunningTask(vault)
     inside = task.processes_inside()
@@ -50,6 +51,7 @@ def test_a_stopped_task_dies(vault):
     vault.sh("true")
 
 
+@pytest.mark.usefixtures("on_both_stores")
 def test_no_task_slips_through_while_it_starts(vault):
     starting = [vault.start("exec", "--", "sleep", "1000") for _ in range(12)]
     wait_until(lambda: vault.json("ps"), "the first task")
@@ -57,6 +59,7 @@ def test_no_task_slips_through_while_it_starts(vault):
     assert {process.wait(60) for process in starting} <= {125, 137}
 
 
+@pytest.mark.usefixtures("on_both_stores")
 def test_a_locked_store_does_not_stop_the_kill(vault):
     task = RunningTask(vault)
     inside = task.processes_inside()
@@ -78,6 +81,7 @@ def test_a_stuck_writer_does_not_stop_the_kill(vault):
     assert "revoked" in vault.fails("exec", "--", "true")
 
 
+@pytest.mark.usefixtures("on_both_stores")
 def test_the_report_tells_safe_from_exposed(vault, standin):
     standin.serve(API)
     vault.run("agent", "add", "coder")

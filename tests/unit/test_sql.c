@@ -13,10 +13,10 @@ enum { WRITERS = 32, WRITES = 10 };
 
 static const char insert[] = "INSERT INTO things VALUES ($1, $2, $3)";
 static char directory[32], path[64];
-static struct error err;
 
 static struct sql *connect_again(void)
 {
+	struct error err;
 	const char *url = getenv("VAULT_TEST_URL");
 	struct sql *db = NULL;
 
@@ -26,6 +26,7 @@ static struct sql *connect_again(void)
 
 static int set_up(void **state)
 {
+	struct error err;
 	strcpy(directory, "/tmp/vault-sql-XXXXXX");
 	snprintf(path, sizeof path, "%s/test.db", mkdtemp(directory));
 	*state = connect_again();
@@ -48,14 +49,15 @@ static int tear_down(void **state)
 	return rmdir(directory);
 }
 
-static int add(struct sql *db, int64_t id, const char *name)
+static int add(struct sql *db, int64_t id, const char *name, struct error *err)
 {
 	return sql_send(db, insert, SQL_VALUES(SQL_NUMBER(id), SQL_TEXT(name), SQL_BYTES("", 0)),
-			&err);
+			err);
 }
 
 static int64_t count(struct sql *db)
 {
+	struct error err;
 	AUTO(sql_rows) *rows = NULL;
 
 	assert_ok(sql_query(db, "SELECT count(*) FROM things", NULL, &rows, &err));
@@ -65,13 +67,14 @@ static int64_t count(struct sql *db)
 
 TEST(values_come_back_as_they_went_in)
 {
+	struct error err;
 	static const char name[] = "'); DROP TABLE things; -- $1 \\x00 \xc3\xa9",
 			  body[] = "\0\\x\xff'";
 	struct sql *db = *state;
 	AUTO(sql_rows) *rows = NULL;
 	size_t len = 1;
 
-	assert_ok(add(db, INT64_MAX, NULL));
+	assert_ok(add(db, INT64_MAX, NULL, &err));
 	assert_int_equal(sql_run(db, "INSERT INTO things VALUES ($3, $1, $2)",
 				 SQL_VALUES(SQL_TEXT(name), SQL_BYTES(body, sizeof body),
 					    SQL_NUMBER(INT64_MIN)),
@@ -93,11 +96,12 @@ TEST(values_come_back_as_they_went_in)
 
 TEST(a_failed_transaction_leaves_nothing)
 {
+	struct error err;
 	struct sql *db = *state;
 
 	assert_ok(sql_begin(db, SQL_WRITE, &err));
-	assert_ok(add(db, 1, "first"));
-	int result = add(db, 1, "again");
+	assert_ok(add(db, 1, "first", &err));
+	int result = add(db, 1, "again", &err);
 	assert_int_equal(result < 0 ? result : sql_commit(db, &err), -EEXIST);
 	sql_rollback(db);
 	assert_int_equal(count(db), 0);
@@ -110,6 +114,7 @@ TEST(a_failed_transaction_leaves_nothing)
 
 TEST(a_reader_keeps_its_snapshot_through_a_long_write)
 {
+	struct error err;
 	AUTO(sql) *writer = connect_again();
 	struct sql *reader = *state;
 
@@ -117,7 +122,7 @@ TEST(a_reader_keeps_its_snapshot_through_a_long_write)
 	assert_int_equal(count(reader), 0);
 	assert_ok(sql_begin(writer, SQL_WRITE_SYNCED, &err));
 	for (int id = 0; id < 5000; id++)
-		assert_ok(add(writer, id, "one of many"));
+		assert_ok(add(writer, id, "one of many", &err));
 	assert_ok(sql_commit(writer, &err));
 	assert_int_equal(count(reader), 0);
 	assert_ok(sql_commit(reader, &err));
@@ -126,6 +131,7 @@ TEST(a_reader_keeps_its_snapshot_through_a_long_write)
 
 TEST(the_wait_for_the_write_lock_ends)
 {
+	struct error err;
 	AUTO(sql) *second = connect_again();
 
 	assert_ok(sql_begin(*state, SQL_WRITE, &err));
@@ -137,10 +143,11 @@ TEST(the_wait_for_the_write_lock_ends)
 
 static _Noreturn void write_in_turn(void)
 {
+	struct error err;
 	struct sql *db = connect_again();
 
 	for (int i = 0; i < WRITES; i++)
-		if (sql_begin(db, SQL_WRITE, &err) < 0 || add(db, count(db), NULL) < 0 ||
+		if (sql_begin(db, SQL_WRITE, &err) < 0 || add(db, count(db), NULL, &err) < 0 ||
 		    sql_commit(db, &err) < 0)
 			_exit(1);
 	sql_free(db);
@@ -172,13 +179,14 @@ static struct stat log_file(void)
 
 TEST(the_log_stays_small_and_private)
 {
+	struct error err;
 	if (sql_is_shared(*state))
 		skip();
 	sql_free(TAKE(*state));
 	for (int id = 0; id < 300; id++) {
 		AUTO(sql) *db = connect_again();
 		assert_ok(sql_begin(db, SQL_WRITE, &err));
-		assert_ok(add(db, id, "a task"));
+		assert_ok(add(db, id, "a task", &err));
 		assert_ok(sql_commit(db, &err));
 	}
 	assert_in_range(log_file().st_size, 0, 400 * 1024);
@@ -187,13 +195,14 @@ TEST(the_log_stays_small_and_private)
 
 TEST(scrubbing_waits_for_readers_and_leaves_no_trace)
 {
+	struct error err;
 	if (sql_is_shared(*state))
 		skip();
 	AUTO(sql) *reader = connect_again();
 	AUTO(buffer) file = {0};
 	struct sql *db = *state;
 
-	assert_ok(add(db, 1, "to be forgotten"));
+	assert_ok(add(db, 1, "to be forgotten", &err));
 	assert_ok(sql_scrub(db, &err));
 	assert_ok(sql_begin(reader, SQL_READ, &err));
 	assert_int_equal(count(reader), 1);
@@ -209,6 +218,7 @@ TEST(scrubbing_waits_for_readers_and_leaves_no_trace)
 
 TEST(a_damaged_file_is_named)
 {
+	struct error err;
 	struct sql *db = NULL;
 
 	if (sql_is_shared(*state))

@@ -90,6 +90,15 @@ static json_t *group(struct spending *all, size_t count, const struct column *vi
 	return rows;
 }
 
+static void print_total(int64_t total)
+{
+	json_auto_t *dollars = json_dollars(total);
+	AUTO(buffer) text = {0};
+
+	format_dollars_cell(&text, dollars, NULL);
+	printf("Total: %s\n", text.bytes);
+}
+
 static int run(const struct invocation *call, struct error *err)
 {
 	const struct options *options = call->options;
@@ -115,7 +124,7 @@ static int run(const struct invocation *call, struct error *err)
 	json_auto_t *rows = group(all, kept, view);
 	listing_print(rows, view, call->json, "Nothing has been spent.");
 	if (!call->json && json_array_size(rows) > 1)
-		printf("Total: %s\n", format_money(total).text);
+		print_total(total);
 	return 0;
 }
 
