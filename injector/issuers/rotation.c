@@ -232,14 +232,27 @@ static int retire(struct rotation *rotation, const char *which, struct error *er
 	return unused ? step(rotation, "revoke", key, NULL, err) : 0;
 }
 
+static int open_to_rotate(struct store *store, const char *agent, const struct entry *entry,
+			  struct rotation *out, struct error *err)
+{
+	TRY(open_rotation(store, agent, entry, out, err));
+	TRY(account_check(&out->account, "can-rotate", err));
+	return account_open(&out->account, err);
+}
+
+int rotation_check(struct store *store, const char *agent, const struct entry *entry,
+		   struct error *err)
+{
+	AUTO(rotation) rotation = {0};
+	return open_to_rotate(store, agent, entry, &rotation, err);
+}
+
 int rotation_run(struct store *store, const char *agent, const struct entry *entry, int64_t grace,
 		 struct error *err)
 {
 	AUTO(rotation) rotation = {0};
 
-	TRY(open_rotation(store, agent, entry, &rotation, err));
-	TRY(account_check(&rotation.account, "can-rotate", err));
-	TRY(account_open(&rotation.account, err));
+	TRY(open_to_rotate(store, agent, entry, &rotation, err));
 	TRY(journal_get(store, journal_label(&rotation.arena, entry, "rotation"), &rotation.journal,
 			err));
 	if (rotation.journal && !json_object_get(rotation.journal, "new"))

@@ -16,6 +16,10 @@ int rotation_provider(struct store *store, const char *agent, const struct entry
 int rotation_run(struct store *store, const char *agent, const struct entry *entry, int64_t grace,
 		 struct error *err);
 
+/* Fails, without the network, if rotation_run() lacks a parameter or an administrative key. */
+int rotation_check(struct store *store, const char *agent, const struct entry *entry,
+		   struct error *err);
+
 /* Returns 1 if rotation_run() has something to finish. */
 int rotation_is_unfinished(struct store *store, const struct entry *entry, struct error *err);
 

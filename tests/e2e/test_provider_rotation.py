@@ -148,6 +148,7 @@ def test_an_openai_key_gains_no_rights(vault, open_account):
     account = open_account(OpenAI, spend_limit=limit, created_at=1000, expires_at=4600)
     assert "--param scope" in vault.fails(*account.rotate[:3])
     assert "unknown" in vault.fails(*account.rotate, "--param", "scopes=a")
+    assert not any("param" in row["options"] for row in vault.json("list"))
     vault.run(*account.rotate[:3], "--param", "scope=api.model.request")
     expected = {"scopes": ["api.model.request"], "expires_in_seconds": 3600, "spend_limit": limit}
     assert account.keys[-1].fields == expected

@@ -63,6 +63,9 @@ static int remember(const struct rotate_options *options, struct replacement *re
 	if (options->params.count)
 		binding->params = options->params;
 	TRY(binding_check(binding, err));
+	if (options->at_provider &&
+	    rotation_check(replacement->store, replacement->agent, &replacement->entry, err) < 0)
+		return fail_within(err, "%s is not rotated", replacement->entry.name);
 	return entry_rebind(replacement->store, replacement->agent, replacement->entry.name,
 			    binding, err);
 }

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "injector/issuers/account.h"
+#include "keystore/agents.h"
 #include "keystore/custody/unlock.h"
 #include "keystore/entries.h"
 #include "keystore/terms/recognise.h"
@@ -22,6 +23,8 @@ static int require_new_name(struct store *store, const struct invocation *call, 
 {
 	const char *name = call->operands.items[0];
 	struct entry entry;
+
+	TRY(agent_get(store, invocation_agent(call), call->arena, &(struct agent){0}, err));
 	int result = entry_get(store, invocation_agent(call), name, call->arena, &entry, err);
 
 	if (result >= 0)

@@ -159,7 +159,8 @@ static int read_name(struct reader *in, struct arena *arena, const char **out, s
 	in->next += len;
 	skip_blanks(in);
 	if (*in->next != '=')
-		return fail(err, EINVAL, "expected NAME=value; put a # before a comment");
+		return fail(err, EINVAL,
+			    "expected NAME=value, a # comment, or a file of JSON alone");
 	in->next++;
 	return entry_check_name(*out, err);
 }
