@@ -66,11 +66,12 @@ static int add_admin(const struct account *account, json_t *request, struct erro
 	const struct shell_command command = {.text = account->admin.binding.from_command,
 					      .stored = true,
 					      .untrusted = account->untrusted,
+					      .quiet = account->task,
 					      .timeout = MINUTE};
 	AUTO(secret) *value = NULL;
 	int64_t version = 0;
 
-	TRY(command.text ? shell_value(&command, &value, err)
+	TRY(command.text ? shell_value(account->store, &command, &value, err)
 			 : entry_value(account->store, account->admin_agent, account->admin.name,
 				       &value, &version, err));
 	json_object_set_new(request, "admin", json_text((const char *)value->bytes));

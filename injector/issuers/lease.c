@@ -86,15 +86,28 @@ static int mint(struct store *store, struct lease *lease, struct secret **out, s
 	return 0;
 }
 
+static int fetch(struct store *store, const struct lease *lease, struct secret **out,
+		 struct error *err)
+{
+	AUTO(arena) arena = {0};
+	struct task task;
+
+	TRY(task_get(store, lease->task, &arena, &task, err));
+	const struct shell_command command = {
+		.text = lease->binding->from_command,
+		.stored = true,
+		.untrusted = lease->writable,
+		.quiet = task.parent, /* a sub-task's standard error leads into its parent */
+		.timeout = COMMAND_TIMEOUT,
+	};
+	return shell_value(store, &command, out, err);
+}
+
 int lease_obtain(struct store *store, struct lease *lease, struct secret **out, struct error *err)
 {
-	const struct shell_command command = {.text = lease->binding->from_command,
-					      .stored = true,
-					      .untrusted = lease->writable,
-					      .timeout = COMMAND_TIMEOUT};
 	AUTO(secret) *value = NULL;
-	int result =
-		command.text ? shell_value(&command, &value, err) : mint(store, lease, &value, err);
+	int result = lease->binding->mint ? mint(store, lease, &value, err)
+					  : fetch(store, lease, &value, err);
 
 	if (result < 0 || binding_check_value(lease->binding, value, err) < 0) {
 		lease->renew_at = clock_now() + RENEWAL_RETRY;

@@ -156,6 +156,7 @@ def test_any_text_in_single_quotes_comes_back(vault):
 # Where vault reads a file otherwise than its source does, on purpose.
 REFUSED = {f"parser-{n:02}" for n in (3, 4, 7, 30, 31, 39, 43)} | {"hyphen", "invalid1"}
 KEPT_AS_WRITTEN = {"basic": "#", "substitutions": "$"}
+READ_AS_IN_PYTHON = {"OPTION_K": "line one\nthis is 'quoted'\none more line"}
 
 
 @pytest.mark.parametrize("source", ["python-dotenv", "motdotla-dotenv", "godotenv"])
@@ -172,6 +173,7 @@ def test_public_files(new_vault, source):
             assert "line" in vault.fails("import", "-", *dialect, input=file.read_text())
             continue
         expected = json.loads(file.with_suffix(".expected.json").read_text())
+        expected |= READ_AS_IN_PYTHON if file.stem == "quoted" else {}
         values, warnings = values_of(vault, file.read_bytes(), *dialect)
         assert values.keys() == expected.keys(), file
         for name in (name for name in values if values[name] != expected[name]):

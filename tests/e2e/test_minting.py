@@ -40,6 +40,15 @@ def test_the_command_uses_nothing_in_the_workspace(vault):
     assert vault.sh("echo $KEY", "--env", "KEY", "--no-mask", env=path).stdout == "real/\n"
 
 
+def test_a_parent_task_neither_steers_nor_overhears_a_sub_tasks_command(vault):
+    planted = vault.write("bin/basename", "#!/bin/sh\nexit 9\n", 0o755)
+    vault.mkdir("inner")
+    command = "echo overheard >&2; basename /made-up-value"
+    vault.run("set", "KEY", "--from-command", command, "--host", "api.example.com")
+    path = {"PATH": f"{planted.parent}:/usr/bin"}
+    assert vault.sh("cd inner && vault exec -- true 2>&1", env=path).stdout == ""
+
+
 @pytest.mark.skipif(not shutil.which("pass"), reason="needs pass")
 def test_a_key_kept_in_pass_is_brokered(vault, standin):
     standin.serve("api.example.com")

@@ -145,7 +145,7 @@ static int replace_by_command(struct replacement *replacement, const char *text,
 	TRY(store_record(replacement->store, &event, err));
 	const struct shell_command command = {
 		.text = text, .stored = stored, .old_value = old, .timeout = COMMAND_TIMEOUT};
-	if (shell_value(&command, &value, err) < 0)
+	if (shell_value(replacement->store, &command, &value, err) < 0)
 		return fail_within(err, "%s is unchanged", replacement->entry.name);
 	return store_value(replacement, &value, err);
 }
