@@ -96,7 +96,7 @@ def test_git_pushes_and_the_use_is_recorded(vault, key):
 
 
 def test_the_key_never_enters(vault, key):
-    script = f"{LOGIN} {HOST} true; env; cat {key}; find /run/vault -type f -exec cat {{}} +"
+    script = f"{LOGIN} {HOST} true; env; cat {key}; grep -rIh . /run/vault"
     shown = vault.sh(script + "; ssh-add -L", "--no-mask").stdout
     assert public(key).split()[1] in shown
     assert not any(line in shown for line in key.read_text().splitlines())

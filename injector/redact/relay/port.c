@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/socket.h>
+#include <sys/sysmacros.h>
 
 #include "base/memory.h"
 
@@ -39,7 +40,8 @@ int port_open(struct port *port, int fd, bool distrusted, struct error *err)
 	if (fstat(fd, &port->status) < 0)
 		return fail(err, errno, "a standard stream is closed; redirect it to /dev/null");
 	port->is_terminal = S_ISCHR(port->status.st_mode) && isatty(fd);
-	if (distrusted && !S_ISREG(port->status.st_mode) && own_descriptor(port) < 0)
+	if (distrusted && !S_ISREG(port->status.st_mode) && !port_is_null(port) &&
+	    own_descriptor(port) < 0)
 		return fail(err, EBADF, "a sub-task's streams must be pipes, files or a terminal");
 	return 0;
 }
@@ -47,6 +49,11 @@ int port_open(struct port *port, int fd, bool distrusted, struct error *err)
 void port_cleanup(struct port *port)
 {
 	fd_close(&port->own);
+}
+
+bool port_is_null(const struct port *port)
+{
+	return S_ISCHR(port->status.st_mode) && port->status.st_rdev == makedev(1, 3);
 }
 
 bool port_is_pipe_or_socket(const struct port *port)

@@ -22,6 +22,7 @@ struct port {
 int port_open(struct port *port, int fd, bool distrusted, struct error *err);
 void port_cleanup(struct port *port);
 
+bool port_is_null(const struct port *port);
 bool port_is_pipe_or_socket(const struct port *port);
 bool port_same_file(const struct port *a, const struct port *b);
 

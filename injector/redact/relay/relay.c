@@ -103,6 +103,17 @@ static int open_terminal(struct relay *relay, struct error *err)
 	return 0;
 }
 
+/* An empty pipe is not the same as no input: rg, for one, would search it instead of the files. */
+static int open_input(struct relay *relay, struct error *err)
+{
+	int *task_fd = &relay->task_fds[IN];
+
+	if (!port_is_null(&relay->ports[IN]))
+		return input_open(relay->events, &relay->ports[IN], task_fd, &relay->input, err);
+	*task_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	return *task_fd < 0 ? fail(err, errno, "cannot open /dev/null: %m") : 0;
+}
+
 /* Streams that go to one file share one pipe, which keeps their order. */
 static int open_output_pipe(struct relay *relay, int stream, struct error *err)
 {
@@ -131,8 +142,7 @@ int relay_open(struct event_base *events, const struct relay_options *options, s
 			      options->role == RELAY_OUTER, err));
 	TRY(open_terminal(relay, err));
 	if (relay->task_fds[IN] < 0)
-		TRY(input_open(events, &relay->ports[IN], &relay->task_fds[IN], &relay->input,
-			       err));
+		TRY(open_input(relay, err));
 	for (int stream = OUT; stream < STREAMS; stream++)
 		if (relay->task_fds[stream] < 0)
 			TRY(open_output_pipe(relay, stream, err));
