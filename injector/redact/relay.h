@@ -56,6 +56,12 @@ void relay_resize(struct relay *relay);
  */
 bool relay_finish(struct relay *relay);
 
+/*
+ * Call it last. A shell leaves a loop or script at Ctrl-C only if its command died of SIGINT, so
+ * if the task's status says that it did, and a shell may be watching, this process does too.
+ */
+void relay_die_if_interrupted(int status);
+
 /* Gives the terminal back too. */
 void relay_free(struct relay *relay);
 DEFINE_CLEANUP(relay)

@@ -96,7 +96,7 @@ static bool after_wrap(const struct decoder *decoder)
 	return decoder->gap_has_break && decoder->gap_position == decoder->decoded_position;
 }
 
-static void advance(struct decoder *decoder, size_t raw_len, size_t len)
+static inline void advance(struct decoder *decoder, size_t raw_len, size_t len)
 {
 	if (raw_len != len) {
 		struct buffer *records = &decoder->escapes.buffer;

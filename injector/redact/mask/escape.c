@@ -21,11 +21,17 @@ static unsigned char next_byte(struct reader *reader)
 	return '\0';
 }
 
+/* Not isxdigit(), which costs a call, at every percent sign of binary data. */
+static bool is_hex_digit(unsigned char byte)
+{
+	return (unsigned)(byte - '0') < 10 || (unsigned)((byte | 0x20) - 'a') < 6;
+}
+
 static bool read_hex(struct reader *reader, int digits, uint32_t *out)
 {
 	for (*out = 0; digits > 0; digits--) {
 		unsigned char digit = next_byte(reader);
-		if (!isxdigit(digit))
+		if (!is_hex_digit(digit))
 			return false;
 		*out = *out * 16 + (digit <= '9' ? digit - '0' : (digit | 0x20) - 'a' + 10);
 	}

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/signalfd.h>
 
 #include "base/events.h"
@@ -314,6 +315,22 @@ bool relay_finish(struct relay *relay)
 	if (relay->terminal)
 		terminal_give_back(relay->terminal);
 	return report(relay) && drained;
+}
+
+void relay_die_if_interrupted(int status)
+{
+	sigset_t set;
+
+	if (status != 128 + SIGINT || getsid(0) == getpid())
+		return;
+	AUTO_FD terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (terminal < 0)
+		return;
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	fflush(stdout);
+	raise(SIGINT);
+	sigprocmask(SIG_UNBLOCK, &set, NULL);
 }
 
 void relay_free(struct relay *relay)
