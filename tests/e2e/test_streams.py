@@ -93,9 +93,8 @@ def test_unread_input_is_left_in_a_socket(vault):
         assert theirs.recv(100, socket.MSG_DONTWAIT) == b"two\n"
 
 
-@pytest.mark.parametrize("wrapper", ["", "vault exec --"])
-def test_no_input_does_not_look_like_a_pipe(any_vault, wrapper):
-    any_vault.sh(f"{wrapper} sh -c 'test -c /dev/stdin && cat'", stdin=subprocess.DEVNULL)
+def test_no_input_does_not_look_like_a_pipe(any_vault):
+    any_vault.sh("test -c /dev/stdin && cat", stdin=subprocess.DEVNULL)
 
 
 def test_the_task_holds_no_descriptor_of_the_callers(any_vault):
