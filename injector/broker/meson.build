@@ -24,6 +24,8 @@ if not llhttp.found()
   )
 endif
 
+subdir('aws')
+
 # What the process reads and decides, without any I/O.
 broker_rules_needs = [broker, meter, masker, llhttp, dependency('zlib'), dependency('libzstd')]
 broker_rules = declare_dependency(
@@ -32,6 +34,7 @@ broker_rules = declare_dependency(
     files('parse/inflater.c', 'parse/dns.c', 'parse/greeting.c', 'parse/http.c', 'parse/proxy.c'),
     files('parse/target.c', 'rules/address.c', 'rules/keys.c', 'rules/objection.c'),
     files('rules/question.c', 'rules/request.c', 'rules/routes.c', 'rules/site.c'),
+    aws_sources,
     dependencies: broker_rules_needs,
   ),
   dependencies: broker_rules_needs,

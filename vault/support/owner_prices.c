@@ -1,7 +1,7 @@
 #include "vault/support/owner_prices.h"
 
 #include "base/units.h"
-#include "keystore/agents.h"
+#include "keystore/notes.h"
 
 int owner_prices_load(struct store *store, struct prices **out, struct error *err)
 {

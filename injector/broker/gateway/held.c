@@ -1,8 +1,11 @@
 #include "injector/broker/gateway/held.h"
 
+#include "injector/broker/aws/aws.h"
+
 bool held_is_needed(const struct request *request)
 {
-	return request->paid || request->ask_route || request->site->takes_prompts;
+	return request->paid || request->ask_route || request->site->takes_prompts ||
+	       aws_needs_body(request);
 }
 
 int held_check_size(struct client *client)
@@ -95,5 +98,7 @@ int held_prepare(struct client *client)
 		TRY(decode(client));
 		mask(client);
 	}
+	TRY(aws_take_body(&client->exchange.request, &client->exchange.body,
+			  &client->exchange.objection));
 	return client->exchange.request.paid ? price(client) : 0;
 }

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "injector/broker/aws/aws.h"
 #include "injector/broker/rules/keys.h"
 #include "injector/broker/rules/routes.h"
 
@@ -125,6 +126,7 @@ int request_judge(struct request *request, const struct policy *policy, struct o
 	http_drop_header(request->head, "host");
 	http_drop_header(request->head, "expect");
 	http_drop_header(request->head, "accept-encoding");
+	TRY(aws_claim_take(request, objection));
 	TRY(keys_find(request, objection));
 	TRY(routes_check(request, policy, objection));
 	return find_price(request, policy, objection);
@@ -140,6 +142,7 @@ void request_put_head(const struct request *request, const char *path, struct bu
 	http_put_header(out, "Host", site_authority(request->site).text);
 	for (size_t i = 0; i < request->head->count; i++)
 		keys_put_header(request, &request->head->headers[i], out);
+	aws_put_signature(request, out);
 	/* A reply must be readable, to be searched for the key. */
 	http_put_header(out, "Accept-Encoding", "identity");
 }

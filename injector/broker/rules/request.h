@@ -24,6 +24,7 @@ struct request {
 	bool expects_continue;
 	struct placement placements[PLACEMENTS_MAX];
 	size_t placement_count;
+	struct aws_claim *aws; /* NULL unless it is signed for AWS */
 
 	const char *ask_route; /* set if it must wait for the owner */
 	const struct credential *ask_key;
