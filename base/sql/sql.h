@@ -77,6 +77,9 @@ int64_t sql_now(struct sql *db);
  * end with WITHOUT ROWID, which saves SQLite an index and means nothing to PostgreSQL.
  */
 int sql_define(struct sql *db, const char *statements, struct error *err);
+/* Ends the definition of a table whose rows are rewritten all the time. */
+#define SQL_OFTEN_UPDATED " /* often updated */"
+
 /* Returns 1 or 0. */
 int sql_has_table(struct sql *db, const char *name, struct error *err);
 

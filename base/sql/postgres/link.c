@@ -13,18 +13,21 @@
 /* Beyond the wait for the write lock, for a server that is reachable but does not answer. */
 #define ANSWER_LIMIT (5 * SECOND)
 
+#define POSTGRES_EPOCH (946684800 * SECOND)
+
 enum { VALUES_MAX = 32 };
+enum { OID_BYTEA = 17, OID_BIGINT = 20, OID_TEXT = 25, OID_TIMESTAMP = 1184 };
 
 /* Both ends probe a silent link, so that a machine that is cut off cannot keep the write lock. */
 static const char session_settings[] =
 	"SELECT set_config(name, value, false) FROM (VALUES"
 	" ('tcp_keepalives_idle', '2'), ('tcp_keepalives_interval', '1'),"
-	" ('tcp_user_timeout', '5000'), ('bytea_output', 'hex'), ('jit', 'off'),"
+	" ('tcp_user_timeout', '5000'), ('jit', 'off'),"
 	" ('enable_seqscan', 'off'), ('plan_cache_mode', 'force_generic_plan'),"
 	" ('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'))"
 	") AS settings (name, value)";
 
-const char link_read_clock[] = "SELECT date_part('epoch', clock_timestamp())";
+const char link_read_clock[] = "SELECT clock_timestamp()";
 
 void link_close(struct link *link)
 {
@@ -158,7 +161,7 @@ int link_queue(struct link *link, const char *statement, const struct sql_value 
 			return unreachable(link, NULL, err);
 	}
 	if (!pq.sendQueryPrepared(link->connection, name, given.count, given.values, given.lengths,
-				  given.is_binary, 0))
+				  given.is_binary, true))
 		return unreachable(link, NULL, err);
 	link->unanswered++;
 	return 0;
@@ -176,6 +179,17 @@ static int await_result(struct link *link, struct error *err)
 			return unreachable(link, NULL, err);
 	}
 	return pq.status(link->connection) == CONNECTION_OK ? 0 : unreachable(link, NULL, err);
+}
+
+int64_t link_number(const PGresult *result, int row, int column)
+{
+	size_t len = (size_t)pq.getlength(result, row, column);
+	uint64_t encoded = 0;
+
+	if (len != sizeof(int64_t) && len != sizeof(int32_t))
+		return len ? -1 : 0;
+	memcpy(&encoded, pq.getvalue(result, row, column), len);
+	return (int64_t)be64toh(encoded) >> (64 - 8 * len);
 }
 
 static void result_cleanup(PGresult **result)
@@ -202,10 +216,9 @@ int link_exchange(struct link *link, PGresult **last, struct error *err)
 			break;
 		if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK)
 			return refused(link, result, err);
-		if (pq.ntuples(result) == 1 && pq.ftype(result, 0) == OID_DOUBLE)
-			link->clock_offset =
-				(int64_t)(strtod(pq.getvalue(result, 0, 0), NULL) * SECOND) -
-				clock_monotonic();
+		if (pq.ntuples(result) == 1 && pq.ftype(result, 0) == OID_TIMESTAMP)
+			link->clock_offset = POSTGRES_EPOCH + link_number(result, 0, 0) / 1000 -
+					     clock_monotonic();
 		pq.clear(kept);
 		kept = TAKE(result);
 	}

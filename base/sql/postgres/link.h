@@ -7,8 +7,6 @@
 #include "base/sql/engine.h"
 #include "base/sql/postgres/libpq.h"
 
-enum { OID_BYTEA = 17, OID_BIGINT = 20, OID_TEXT = 25, OID_DOUBLE = 701 };
-
 struct link {
 	struct sql sql;
 	char *url;
@@ -41,7 +39,10 @@ int link_exchange(struct link *link, PGresult **last, struct error *err);
 /* Takes in notifications, and notices a connection that the server has closed. */
 void link_receive(struct link *link);
 
-/* Its answer sets clock_offset. No other statement gives a floating-point number. */
+/* Results are binary. This reads an integer of either size; NULL is 0, and anything else -1. */
+int64_t link_number(const PGresult *result, int row, int column);
+
+/* Its answer sets clock_offset. No other statement gives a timestamp. */
 extern const char link_read_clock[];
 
 #define LINK_CHANNEL "vault"

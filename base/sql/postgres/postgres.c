@@ -2,7 +2,7 @@
  * PostgreSQL. Writers queue on one advisory lock. A transaction's start and its writes wait in the
  * pipeline, so it costs one round trip for each query and one for the commit.
  */
-#include <sodium.h>
+#include <string.h>
 
 #include "base/sql/postgres/link.h"
 
@@ -20,7 +20,6 @@ struct result {
 	struct sql_rows rows;
 	PGresult *result;
 	int row;
-	struct arena decoded;
 };
 
 static struct link *link_of(struct sql *sql)
@@ -153,7 +152,6 @@ static int next(struct sql_rows *rows, struct error *err UNUSED)
 {
 	struct result *result = (struct result *)rows;
 
-	arena_cleanup(&result->decoded);
 	return ++result->row < pq.ntuples(result->result);
 }
 
@@ -161,39 +159,33 @@ static void free_rows(struct sql_rows *rows)
 {
 	struct result *result = (struct result *)rows;
 
-	arena_cleanup(&result->decoded);
 	pq.clear(result->result);
 	free(result);
 }
 
-static const char *text(struct sql_rows *rows, int column)
+static const void *bytes(struct sql_rows *rows, int column, size_t *len)
 {
 	const struct result *result = (struct result *)rows;
 
+	*len = (size_t)pq.getlength(result->result, result->row, column);
 	if (pq.getisnull(result->result, result->row, column))
 		return NULL;
 	return pq.getvalue(result->result, result->row, column);
 }
 
-static int64_t number(struct sql_rows *rows, int column)
+static const char *text(struct sql_rows *rows, int column)
 {
-	const char *digits = text(rows, column);
+	size_t len = 0;
+	const char *found = bytes(rows, column, &len);
 
-	return digits ? strtoll(digits, NULL, 10) : 0;
+	return !found || strlen(found) == len ? found : "";
 }
 
-static const void *bytes(struct sql_rows *rows, int column, size_t *len)
+static int64_t number(struct sql_rows *rows, int column)
 {
-	struct result *result = (struct result *)rows;
-	const char *value = text(rows, column);
+	const struct result *result = (struct result *)rows;
 
-	*len = value ? (size_t)pq.getlength(result->result, result->row, column) : 0;
-	if (*len < 2 || pq.ftype(result->result, column) != OID_BYTEA)
-		return value;
-	/* It comes as "\x" and hexadecimal digits. */
-	unsigned char *decoded = arena_alloc(&result->decoded, *len / 2, 1);
-	sodium_hex2bin(decoded, *len / 2, value + 2, *len - 2, NULL, len, NULL);
-	return decoded;
+	return link_number(result->result, result->row, column);
 }
 
 static int start_listening(struct sql *sql, const struct sql_listener *listener, struct error *err)
@@ -223,8 +215,10 @@ static void disconnect(struct sql *sql)
 }
 
 static const struct sql_engine engine = {
-	/* Text sorts by its bytes, as in SQLite. */
-	.dialect = (const char *const[]){"WITHOUT ROWID", "", " TEXT", " TEXT COLLATE \"C\"", NULL},
+	/* Text sorts by its bytes, as in SQLite. A busy row is kept whole, and on its own page. */
+	.dialect = (const char *const[]){"WITHOUT ROWID", "", SQL_OFTEN_UPDATED,
+					 " WITH (fillfactor = 10, toast_tuple_target = 8160)",
+					 " TEXT", " TEXT COLLATE \"C\"", NULL},
 	.find_table =
 		"SELECT 1 FROM pg_class WHERE relname = $1::name AND pg_table_is_visible(oid)",
 	.notify = "NOTIFY " LINK_CHANNEL,
