@@ -67,7 +67,7 @@ static int try_turn(struct store *store, const char *label, int64_t length, stru
 		return 0;
 	json_auto_t *claim = json_pack("{s:O, s:i, s:I, s:I}", "space", space, "pid", self.pid,
 				       "started", (json_int_t)self.started, "until",
-				       (json_int_t)(sql_now(store_db(store)) + length));
+				       (json_int_t)sql_now(store_db(store)) + length);
 	TRY(journal_put(store, label, claim, err));
 	return 1;
 }

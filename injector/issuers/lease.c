@@ -26,16 +26,21 @@ static int64_t number_at(const json_t *object, const char *key)
 	return json_integer_value(json_object_get(object, key));
 }
 
+/* In one transaction. A new token for the same grant does not undo a revocation. */
 static int replace_admin(const struct account *account, const char *text, struct error *err)
 {
 	AUTO(secret) *value = secret_from(text, strlen(text));
+	const char *agent = account->admin_agent, *name = account->admin.name;
+	struct entry admin;
 
-	if (account->admin.binding.from_command)
+	TRY(entry_get(account->store, agent, name, account->arena, &admin, err));
+	if (admin.binding.from_command)
 		return fail(err, ENOTSUP,
 			    "the provider replaced the refresh token, which --from-command cannot "
 			    "keep; sign in again and store %s itself",
-			    account->admin.name);
-	return entry_rotate(account->store, account->admin_agent, account->admin.name, value, err);
+			    name);
+	TRY(entry_rotate(account->store, agent, name, value, err));
+	return admin.withheld ? entry_withhold(account->store, agent, name, true, err) : 0;
 }
 
 /* A refresh token may work only once, so one process at a time uses it and stores the next. */
@@ -47,8 +52,11 @@ static int ask_for_key(struct account *account, json_t *record, json_t **answer,
 		TRY(turn_take(account->store, &account->admin, MINUTE, TURN_LENGTH, account->arena,
 			      &turn, err));
 	int result = account_step(account, "mint", record, answer, err);
-	if (json_text_at(*answer, "admin"))
-		TRY(replace_admin(account, json_text_at(*answer, "admin"), err));
+	const char *replacement = json_text_at(*answer, "admin");
+	if (replacement) {
+		TRY(store_begin(account->store, SQL_WRITE_SYNCED, err));
+		TRY(store_end(account->store, replace_admin(account, replacement, err), err));
+	}
 	return result;
 }
 
@@ -57,7 +65,7 @@ static json_t *new_record(const struct lease *lease, const char *label, int64_t 
 	return json_pack("{s:s, s:s, s:s, s:o, s:s, s:I, s:I}", "agent", lease->agent, "task",
 			 lease->task, "name", lease->name, "binding",
 			 options_to_json(binding_options, lease->binding), "label", label, "cap",
-			 (json_int_t)lease->cap, "expires", (json_int_t)(now + LONGEST_LIFETIME));
+			 (json_int_t)lease->cap, "expires", (json_int_t)now + LONGEST_LIFETIME);
 }
 
 static int mint(struct store *store, struct lease *lease, struct secret **out, struct error *err)

@@ -176,6 +176,14 @@ def test_tasks_take_turns_with_a_refresh_token(vault, standin):
     assert "sign in again" in vault.fails("exec", "--", "true", status=125)
 
 
+def test_a_refresh_does_not_undo_a_revocation(vault, standin):
+    oauth = OAuth(standin)
+    store_client(vault, oauth, refresh_token=oauth.refresh_token)
+    oauth.fault = lambda _, carry_out: (vault.run("revoke", "--secret", "CLIENT"), carry_out())[1]
+    vault.sh("true", status=None)
+    assert "CLIENT was revoked" in vault.fails("exec", "--", "true", status=125)
+
+
 def test_a_token_is_renewed_under_a_running_task(vault, standin):
     oauth = OAuth(standin)
     oauth.lifetime = 1

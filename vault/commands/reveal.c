@@ -31,7 +31,7 @@ static void show(const struct secret *value)
 {
 	AUTO(buffer) text = {0};
 
-	for (size_t at = 0; at < value->len;) {
+	for (size_t at = 0; value && at < value->len;) {
 		const unsigned char *end = memchr(value->bytes + at, '\n', value->len - at);
 		size_t len = end ? (size_t)(end - value->bytes) - at : value->len - at;
 		text_escape(&text, value->bytes + at, len);
