@@ -149,3 +149,17 @@ def test_an_unknown_host_and_a_passphrase_are_explained(vault):
     assert "not in ~/.ssh/known_hosts" in vault.sh("true").stderr
     start_server(vault, HOST, "127.0.0.5")
     assert "without a passphrase" in vault.sh("ssh-add -l", status=1).stderr
+
+
+def test_malformed_requests_are_refused_and_harm_nothing(vault, key):
+    program = """
+import os, socket
+for request in ["ffffffff", "00000000", "000000010d", "000000050dffffffff", "000000011b"]:
+    with socket.socket(socket.AF_UNIX) as agent:
+        agent.connect(os.environ["SSH_AUTH_SOCK"])
+        agent.sendall(bytes.fromhex(request))
+        print(agent.recv(9).hex() or "closed")
+"""
+    vault.write("ask.py", program)
+    answers = vault.sh(f"python3 ask.py && {LOGIN} {HOST} true").stdout.split()
+    assert answers == ["closed"] * 2 + ["0000000105"] * 3

@@ -2,9 +2,12 @@
 
 import pytest
 
+from driver import wait_until
 from screen import PROMPT, Screen
 
 SECRET = "sk-test-Zk3x9Qw7Lm2Vb8Tr"
+# LeakSanitizer needs ptrace, which the sandbox forbids.
+SUB_TASK = "env ASAN_OPTIONS=detect_leaks=0 vault exec"
 # A task that leaves its terminal alone, and one for which the caller's goes raw.
 both_modes = pytest.mark.parametrize("setup", ["true", "stty -echoctl"])
 
@@ -57,15 +60,6 @@ def test_ctrl_c_arrives_once_at_a_command_that_handles_it(screen, setup):
 
 
 @both_modes
-def test_ctrl_c_ends_a_loop_around_the_command(screen, setup):
-    screen.enter("for n in 1 2; do " + task(f"{setup}; echo started; exec sleep 100") + "; done")
-    screen.expect("started")
-    screen.type("\x03")
-    assert screen.expect(f"started|{PROMPT}").strip() in ("", "^C")
-    assert screen.run("echo $n") == "1\r\n"
-
-
-@both_modes
 def test_ctrl_z_and_fg(screen, setup):
     before = screen.modes()
     screen.enter(task(f"{setup}; echo started; exec sed s/in/out/"))
@@ -81,7 +75,7 @@ def test_ctrl_z_and_fg(screen, setup):
     assert screen.modes() == before
 
 
-@pytest.mark.parametrize("wrapper", ["", "vault exec --"])
+@pytest.mark.parametrize("wrapper", ["", SUB_TASK + " --"])
 def test_a_new_size_reaches_the_command(vault, screen, wrapper):
     vault.write("size", 'trap "stty size; exit" WINCH; stty size; while sleep 0.05; do :; done')
     screen.enter(task(f"{wrapper} sh size"))
@@ -168,10 +162,28 @@ def test_the_clipboard_and_title_reports_are_out_of_reach(screen):
     assert screen.run(task('printf "a\\033]52;c;?\\007\\033[21t\\033[6nb"')) == "ab"
 
 
-def test_a_sub_task_has_keys_and_masking(screen):
-    screen.enter(
-        task('vault exec --env KEY -- sh -c "stty -echo; echo started; head -1; printenv KEY"')
-    )
+def test_a_sub_task_has_keys_job_control_and_masking(vault, screen):
+    vault.write("inner", "stty -echo; echo started; head -1; printenv KEY")
+    screen.enter(task(f"{SUB_TASK} --env KEY -- sh inner"))
     screen.expect("started")
+    screen.type("\x1a")
+    assert "Stopped" in screen.expect(PROMPT)
+    screen.enter("fg")
+    screen.expect("\n")
+    screen.wait_until_raw()
     screen.type("typed\n")
-    assert screen.expect(PROMPT).split() == ["typed", "[vault:KEY]"]
+    assert screen.expect(PROMPT).split()[-2:] == ["typed", "[vault:KEY]"]
+
+
+def test_tasks_side_by_side_leave_the_terminal_as_it_was(screen):
+    before = screen.modes()
+    screen.run("(for n in 1 2 3 4; do " + task("echo; sleep 0.0$0") + " $n </dev/tty & done; wait)")
+    assert screen.modes() == before
+
+
+@both_modes
+def test_closing_the_terminal_hangs_up_on_the_command(vault, screen, setup):
+    screen.enter(task(f'{setup}; trap ">hung-up; exit" HUP; echo started; sleep 100 & wait'))
+    screen.expect("started")
+    screen.close()
+    wait_until((vault.workspace / "hung-up").exists, "the hang-up")

@@ -136,6 +136,10 @@ TEST(only_the_secret_fields_of_a_credential_are_masked)
 	assert_masks(credential,
 		     "Zk3x9Qw7Lm2Vb8Tr WmszeDlRdzdMbTJWYjhUcg==", "[vault:K] [vault:K]");
 	assert_masks(credential, harmless, harmless);
+	assert_masks("{\"secrets\":{\"db\":\"hunter\"},\"x\":\"correct horse "
+		     "battery\",\"env\":\"production\"}",
+		     "hunter, correct horse battery, production",
+		     "[vault:K], [vault:K], production");
 	assert_masks("{\"key\":\"" PEM("\\n") "\"}", PEM("\n"), MASKED("\n"));
 	assert_masks("{\"a\":\"bcd\"}", "{\"a\":\"bcd\"}", "[vault:K]");
 }

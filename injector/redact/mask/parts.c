@@ -9,7 +9,9 @@
 
 enum {
 	GENERATED_MIN = 12, /* letters and digits this long are taken for a key */
-	NESTING_MAX = 4,    /* of credentials inside credentials */
+	PHRASE_MIN = 16,    /* and so is anything this long */
+	PATH_KEPT = 128,
+	NESTING_MAX = 4, /* of credentials inside credentials */
 };
 
 struct text {
@@ -63,7 +65,8 @@ static bool ends_in(const char *name, const char *const *words)
 {
 	size_t len = strlen(name);
 
-	while (*words && (len < strlen(*words) || strcasecmp(name + len - strlen(*words), *words)))
+	while (*words &&
+	       (len < strlen(*words) || strcasecmp(name + len - strlen(*words), *words) != 0))
 		words++;
 	return *words;
 }
@@ -76,7 +79,7 @@ static bool looks_generated(struct text value)
 		letters |= isalpha((unsigned char)value.bytes[i]) != 0;
 		digits |= isdigit((unsigned char)value.bytes[i]) != 0;
 	}
-	return value.len >= GENERATED_MIN && letters && digits;
+	return value.len >= (letters && digits ? GENERATED_MIN : PHRASE_MIN);
 }
 
 static bool is_secret_field(const char *name, struct text value)
@@ -220,8 +223,11 @@ static bool add_fields(const struct forms *forms, const char *name, json_t *valu
 	size_t index;
 	bool found = false;
 
-	json_object_foreach (value, key, member)
-		found |= add_fields(forms, key, member, nesting);
+	json_object_foreach (value, key, member) {
+		/* The whole path counts, so that all under "secrets" is secret. */
+		AUTO_FREE char *path = xasprintf("%.*s.%s", PATH_KEPT, name, key);
+		found |= add_fields(forms, path, member, nesting);
+	}
 	json_array_foreach (value, index, member)
 		found |= add_fields(forms, name, member, nesting);
 	if (json_string_length(value) < MASK_MIN_LENGTH)
