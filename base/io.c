@@ -1,7 +1,9 @@
 #include "base/io.h"
 
 #include <fcntl.h>
+#include <fts.h>
 #include <poll.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -60,6 +62,24 @@ int make_directories(const char *path, mode_t mode, struct error *err)
 			return 0;
 	}
 	return fail(err, errno, "cannot create the directory %s: %m", path);
+}
+
+int remove_tree(const char *path, struct error *err)
+{
+	FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_XDEV, NULL);
+	int result = 0;
+
+	for (const FTSENT *at; walk && result == 0 && (at = fts_read(walk));) {
+		/* Tools leave directories that even their owner may not write. */
+		if (at->fts_info == FTS_D)
+			chmod(at->fts_accpath, S_IRWXU);
+		else if (remove(at->fts_accpath) < 0 && errno != ENOENT)
+			result = fail(err, errno, "cannot remove %s: %m; remove it by hand",
+				      at->fts_path);
+	}
+	if (walk)
+		fts_close(walk);
+	return result;
 }
 
 int sealed_memfd(const char *name, const void *bytes, size_t len, struct error *err)

@@ -17,5 +17,8 @@ int read_file(const char *path, size_t limit, struct buffer *out, struct error *
 /* Makes the directory and its missing parents. */
 int make_directories(const char *path, mode_t mode, struct error *err);
 
+/* Removes a directory that nobody is changing, if it exists. Follows no link. */
+int remove_tree(const char *path, struct error *err);
+
 /* Returns a memfd of mode 0400, at offset 0, whose contents nobody can change. */
 int sealed_memfd(const char *name, const void *bytes, size_t len, struct error *err);

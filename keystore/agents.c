@@ -152,6 +152,13 @@ int agent_resume(struct store *store, const char *name, struct error *err)
 	RETURN_IN_TRANSACTION(SQL_WRITE_SYNCED, set_revoked(store, name, false, err));
 }
 
+int agent_homes(const char *name, struct arena *arena, const char **out, struct error *err)
+{
+	TRY(store_directory(arena, out, err));
+	*out = arena_printf(arena, "%s/homes/%s", *out, name);
+	return 0;
+}
+
 static int destroy(struct store *store, const char *name, struct error *err)
 {
 	AUTO(arena) arena = {0};

@@ -29,5 +29,8 @@ int agent_set_policy(struct store *store, const char *name, const struct policy 
 int agent_revoke(struct store *store, const char *name, struct error *err);
 int agent_resume(struct store *store, const char *name, struct error *err);
 
+/* The directory that holds the homes kept for its tasks. It may not exist. */
+int agent_homes(const char *name, struct arena *arena, const char **out, struct error *err);
+
 /* Destroys its key and the secrets that it alone holds. Fails with EBUSY while it has tasks. */
 int agent_remove(struct store *store, const char *name, struct error *err);

@@ -3,9 +3,12 @@ subdir('terms')
 keystore_sources = files(
   'agents.c',
   'approvals.c',
+  'backup.c',
   'entries.c',
   'ledger.c',
   'notes.c',
+  'rekey.c',
+  'sealed/archive.c',
   'sealed/books.c',
   'sealed/cipher.c',
   'sealed/codec.c',

@@ -1,5 +1,6 @@
 #include "keystore/store.h"
 
+#include "audit/witness.h"
 #include "base/io.h"
 #include "keystore/agents.h"
 #include "keystore/sealed/record.h"
@@ -104,17 +105,34 @@ void store_lock(struct store *store)
 	store->generation = 0;
 }
 
+/* NULL unless others can write the database, and so could roll it back. */
+static const char *witness_path(struct store *store)
+{
+	if (!sql_is_shared(store->nodes.db))
+		return NULL;
+	return arena_printf(&store->arena, "%s/head-%s", store->directory, store->id);
+}
+
+static int load_past(struct store *store, const struct audit_head *seen, const char *witness,
+		     struct error *err)
+{
+	TRY(root_load(store, err));
+	return audit_witness_check(&store->chain, seen, witness, err);
+}
+
 int store_unlock(struct store *store, const struct secret *master_key, struct error *err)
 {
 	if (master_key->len != MASTER_KEY_SIZE)
 		return fail(err, EKEYREJECTED, "that key does not open this store");
 	struct secret *copy = secret_from(master_key->bytes, master_key->len);
+	const char *witness = store->is_being_restored ? NULL : witness_path(store);
+	struct audit_head seen = witness ? audit_witness_read(witness) : (struct audit_head){0};
 
 	store_lock(store);
 	int result = store_begin(store, SQL_READ, err);
 	store_set_master_key(store, copy);
 	if (result >= 0)
-		result = store_end(store, root_load(store, err), err);
+		result = store_end(store, load_past(store, &seen, witness, err), err);
 	if (result < 0)
 		store_lock(store);
 	return result;
@@ -135,10 +153,23 @@ struct sql *store_db(struct store *store)
 	return store->nodes.db;
 }
 
+static void keep_witness(struct store *store)
+{
+	const char *witness = store->committed.sequence ? witness_path(store) : NULL;
+	struct error ignored;
+
+	if (!witness || make_directories(store->directory, 0700, &ignored) < 0)
+		return;
+	if (store->is_being_restored)
+		unlink(witness);
+	audit_witness_keep(&store->committed, witness);
+}
+
 void store_free(struct store *store)
 {
 	if (!store)
 		return;
+	keep_witness(store);
 	store_lock(store);
 	sql_free(store->nodes.db);
 	fd_close(&store->presence);

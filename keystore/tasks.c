@@ -69,12 +69,12 @@ static int end(struct store *store, const char *id, const char *reason, int stat
 	TRY(task_load(store, id, &arena, &stored, err));
 	task->ended = sql_now(store_db(store));
 	task->reason = task->revoked ? "revoked" : reason;
-	task->status = status;
+	task->status = task->revoked && status != TASK_STATUS_UNKNOWN ? TASK_STATUS_KILLED : status;
 	TRY(record_remove(store, &account_type, id, err));
 	TRY(record_remove(store, &running_task_type, id, err));
 	TRY(record_put(store, &ended_task_type, id, task, err));
 	return task_record(store, "task.end", task,
-			   json_pack("{ss si so}", "reason", task->reason, "status", status,
+			   json_pack("{ss si so}", "reason", task->reason, "status", task->status,
 				     "spent_usd", json_dollars(task->spent)),
 			   err);
 }

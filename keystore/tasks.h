@@ -7,8 +7,8 @@
 
 enum { TASK_ID_SIZE = 13 }; /* twelve hexadecimal digits and a NUL byte */
 
-/* The status of a task whose end no supervisor saw. */
-enum { TASK_STATUS_UNKNOWN = -1 };
+/* The statuses of a task whose end no supervisor saw, and of a revoked one. */
+enum { TASK_STATUS_UNKNOWN = -1, TASK_STATUS_KILLED = 137 };
 
 enum task_process { TASK_SUPERVISOR, TASK_INIT, TASK_BROKER, TASK_PROCESS_COUNT };
 

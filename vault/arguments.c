@@ -22,6 +22,11 @@ const char *invocation_agent(const struct invocation *call)
 	return call->agent ? call->agent : DEFAULT_AGENT;
 }
 
+const char *invocation_named_agent(const struct invocation *call)
+{
+	return call->operands.count ? call->operands.items[0] : DEFAULT_AGENT;
+}
+
 const struct flag *command_flags(const struct command *command, struct invocation *call)
 {
 	struct flag *flags = arena_alloc(call->arena, 1, sizeof *flags);

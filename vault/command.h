@@ -56,3 +56,5 @@ extern const struct command_section command_table[];
 
 /* --agent, or the default agent. */
 const char *invocation_agent(const struct invocation *call);
+/* The first operand, or the default agent. */
+const char *invocation_named_agent(const struct invocation *call);

@@ -124,7 +124,8 @@ static int spawn(struct broker *broker, int socket, struct error *err)
 
 static int start(struct broker *broker, struct error *err)
 {
-	const struct broker_plan *plan = broker->batch.plan;
+	struct broker_plan plan = *broker->batch.plan;
+	AUTO(secret) *prices = NULL;
 	struct process_id process;
 	int ends[2];
 
@@ -134,7 +135,8 @@ static int start(struct broker *broker, struct error *err)
 	broker->socket = ends[0];
 	TRY(spawn(broker, theirs, err));
 	TRY(process_identify(broker->pid, &process, err));
-	TRY(broker->batch.handlers.started(broker->batch.handlers.context, process, err));
+	TRY(broker->batch.handlers.started(broker->batch.handlers.context, process, &prices, err));
+	plan.prices = prices;
 
 	broker->readable =
 		event_new(broker->events, ends[0], EV_READ | EV_PERSIST, on_socket, broker);
@@ -142,10 +144,10 @@ static int start(struct broker *broker, struct error *err)
 	if (!broker->readable || !broker->writable || event_add(broker->readable, NULL) < 0)
 		out_of_memory();
 	broker->batch.versions =
-		arena_alloc(&broker->arena, plan->credential_count, sizeof(int64_t));
-	for (size_t i = 0; i < plan->credential_count; i++)
-		broker->batch.versions[i] = plan->credentials[i].version;
-	plan_put(&broker->orders, plan);
+		arena_alloc(&broker->arena, plan.credential_count, sizeof(int64_t));
+	for (size_t i = 0; i < plan.credential_count; i++)
+		broker->batch.versions[i] = plan.credentials[i].version;
+	plan_put(&broker->orders, &plan);
 	send_orders(broker);
 	return 0;
 }

@@ -30,7 +30,7 @@ struct broker_plan {
 	const struct credential *credentials;
 	size_t credential_count;
 	const struct secret *authority; /* from broker_make_authority() */
-	const struct secret *prices;    /* the owner's, as the meter stores them; or NULL */
+	const struct secret *prices;    /* filled in when the process starts */
 };
 
 /* What the sandbox needs so that unmodified clients reach and trust the broker. */
@@ -66,8 +66,10 @@ struct broker_handlers {
 		   struct error *err);
 	int (*commit)(void *context, int result, struct error *err);
 
-	/* The process exists, and gets its keys only if this succeeds. */
-	int (*started)(void *context, struct process_id process, struct error *err);
+	/* The process exists, and gets its keys only if this succeeds. Gives the owner's prices, or
+	 * NULL. */
+	int (*started)(void *context, struct process_id process, struct secret **prices,
+		       struct error *err);
 	/* It could not start, broke the protocol or died. The task must end. */
 	void (*failed)(void *context, const struct error *cause);
 };

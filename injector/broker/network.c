@@ -33,7 +33,8 @@ static void plan_names(const struct network_map *map, struct arena *arena,
 {
 	AUTO(buffer) hosts = {0};
 
-	buffer_append_text(&hosts, "127.0.0.1 localhost\n::1 ip6-localhost ip6-loopback\n");
+	buffer_append_text(&hosts, "127.0.0.1 localhost " SANDBOX_HOSTNAME
+				   "\n::1 ip6-localhost ip6-loopback\n");
 	for (size_t i = 0; i < map->destination_count; i++) {
 		const struct host_pattern *pattern = &map->destinations[i].pattern;
 		if (!pattern->wildcard && !host_is_address(pattern->name) &&

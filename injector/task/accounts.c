@@ -3,11 +3,13 @@
 #include <sys/param.h>
 
 #include "base/events.h"
+#include "injector/meter/meter.h"
 #include "injector/task/notify.h"
 #include "injector/task/report.h"
 #include "keystore/approvals.h"
 #include "keystore/custody/unlock.h"
 #include "keystore/ledger.h"
+#include "keystore/notes.h"
 
 static const struct timeval sync_delay = {.tv_usec = 900000};
 static const struct timeval flush_delay = {.tv_sec = 10};
@@ -204,13 +206,16 @@ static void on_sync_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *co
 		accounts->must_end(accounts->context, &err);
 }
 
-static int broker_started(void *context, struct process_id process, struct error *err)
+static int broker_started(void *context, struct process_id process, struct secret **prices,
+			  struct error *err)
 {
 	struct accounts *accounts = context;
 
 	TRY(begin(accounts, err));
-	return commit(accounts,
-		      task_attach_broker(accounts->store, accounts->task->id, process, err), err);
+	int result = task_attach_broker(accounts->store, accounts->task->id, process, err);
+	if (result >= 0)
+		result = note_get(accounts->store, NULL, PRICES_NOTE, prices, err);
+	return commit(accounts, result, err);
 }
 
 static void broker_failed(void *context, const struct error *cause)

@@ -44,7 +44,7 @@ static int resolve_order(const struct sandbox *sandbox, const struct letter *ord
 	const char *directory = NULL;
 
 	TRY(order_read(order, &arena, &request, &directory, err));
-	TRY(resolve_paths(sandbox, "the working directory", &(struct strings){&directory, 1}, true,
+	TRY(resolve_paths(sandbox, "the working directory", &(struct strings){&directory, 1}, false,
 			  &arena, err));
 	TRY(resolve_paths(sandbox, "--read", &request.options.read, false, &arena, err));
 	TRY(resolve_paths(sandbox, "--write", &request.options.write, true, &arena, err));

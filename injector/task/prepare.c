@@ -5,7 +5,6 @@
 #include <sys/param.h>
 
 #include "base/io.h"
-#include "injector/meter/meter.h"
 #include "keystore/agents.h"
 #include "keystore/custody/unlock.h"
 #include "keystore/notes.h"
@@ -40,8 +39,7 @@ static int read_store(struct supervisor *supervisor, struct error *err)
 		TRY(delegation_check_tree(store, parent, err));
 	TRY(plan_options(request, &bounds, &supervisor->arena, &supervisor->options, err));
 	TRY(issue_secrets(store, request, &bounds, &supervisor->options, &supervisor->issued, err));
-	TRY(note_get(store, agent.name, AUTHORITY_NOTE, &supervisor->authority, err));
-	return note_get(store, NULL, PRICES_NOTE, &supervisor->prices, err);
+	return note_get(store, agent.name, AUTHORITY_NOTE, &supervisor->authority, err);
 }
 
 static void describe_task(struct supervisor *supervisor)
@@ -82,23 +80,23 @@ static int plan_broker(struct supervisor *supervisor, struct error *err)
 		.credentials = supervisor->issued.credentials,
 		.credential_count = supervisor->issued.count,
 		.authority = supervisor->authority,
-		.prices = supervisor->prices,
 	};
 	return broker_plan_network(&supervisor->broker_plan, &supervisor->arena,
 				   &supervisor->network, err);
 }
 
-static const char *kept_home_path(struct supervisor *supervisor, const char *store_path)
+static int keep_home(struct supervisor *supervisor, const char **out, struct error *err)
 {
-	const char *workspace = supervisor->task.workspace;
+	const char *workspace = supervisor->task.workspace, *homes = NULL;
 	unsigned char hash[crypto_generichash_BYTES_MIN];
 	char name[2 * sizeof hash + 1];
 
+	TRY(agent_homes(supervisor->task.agent, &supervisor->arena, &homes, err));
 	crypto_generichash(hash, sizeof hash, (const unsigned char *)workspace, strlen(workspace),
 			   NULL, 0);
-	return arena_printf(&supervisor->arena, "%s/homes/%s/%s", store_path,
-			    supervisor->task.agent,
+	*out = arena_printf(&supervisor->arena, "%s/%s", homes,
 			    sodium_bin2hex(name, sizeof name, hash, sizeof hash));
+	return make_directories(*out, 0700, err);
 }
 
 static int plan_ssh(struct supervisor *supervisor, const char *store_path, struct error *err)
@@ -145,10 +143,8 @@ static int plan_sandbox(struct supervisor *supervisor, struct error *err)
 	else
 		TRY(sandbox_check_workspace(plan->workspace, plan->policy, err));
 	TRY(make_directories(plan->state, 0700, err));
-	if (equal(supervisor->options.home, "agent")) {
-		plan->kept_home = kept_home_path(supervisor, store_path);
-		TRY(make_directories(plan->kept_home, 0700, err));
-	}
+	if (equal(supervisor->options.home, "agent"))
+		TRY(keep_home(supervisor, &plan->kept_home, err));
 	return unlock_private_paths(supervisor->store, arena, &plan->hidden, err);
 }
 

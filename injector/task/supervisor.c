@@ -235,7 +235,6 @@ void supervisor_cleanup(struct supervisor *supervisor)
 	delivery_cleanup(&supervisor->delivery);
 	issued_cleanup(&supervisor->issued);
 	secret_free(supervisor->authority);
-	secret_free(supervisor->prices);
 	store_free(supervisor->store);
 	if (supervisor->events)
 		event_base_free(supervisor->events);

@@ -22,7 +22,6 @@ struct supervisor {
 	struct issued issued;
 	struct task task;
 	struct secret *authority;
-	struct secret *prices;
 	struct preset_setup preset;
 	struct broker_plan broker_plan;
 	struct broker_network network;

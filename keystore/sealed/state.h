@@ -36,6 +36,8 @@ struct store {
 	int64_t generation;
 	struct audit_chain chain;
 	struct link trees[TREE_COUNT];
+	struct audit_head committed; /* by this connection */
+	bool is_being_restored;      /* so its past is not the one that this machine saw */
 
 	/* The open transaction. */
 	size_t depth;

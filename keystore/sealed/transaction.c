@@ -46,18 +46,21 @@ static int commit(struct store *store, bool wrote, struct error *err)
 		TRY(root_save(store, err));
 	TRY(sql_commit(store->nodes.db, err));
 	store->generation += wrote;
+	if (wrote)
+		store->committed = store->chain.head;
 	return store->must_sync ? sql_sync(store->nodes.db, err) : 0;
 }
 
 int store_end(struct store *store, int result, struct error *err)
 {
 	store->depth--;
-	bool wrote =
-		store->access != SQL_READ && progress(store) != store->progress_at[store->depth];
+	bool moved =
+		progress(store) != store->progress_at[store->depth] || store->is_being_restored;
+	bool wrote = store->access != SQL_READ && moved;
 
 	if (store->depth) {
 		/* There is no undoing a part, so half a change must never be committed. */
-		store->spoiled |= result < 0 && wrote;
+		store->spoiled |= result < 0 && wrote && !store->is_being_restored;
 		return result;
 	}
 	int outcome = result < 0 ? result : commit(store, wrote, err);

@@ -3,6 +3,7 @@
 
 #include <sodium.h>
 
+#include "keystore/rekey.h"
 #include "keystore/sealed/record.h"
 #include "keystore/slots.h"
 
@@ -22,3 +23,7 @@ int slots_collect(struct store *store, struct arena *arena, struct slot_set *out
 		  struct error *err);
 /* Makes these the only slots, each wrapping the present master key. */
 int slots_replace(struct store *store, const struct slot_set *set, struct error *err);
+
+/* store_rekey(), after which these are the only slots. */
+int rekey_for_slots(struct store *store, const struct slot_set *slots, store_progress *progress,
+		    struct error *err);

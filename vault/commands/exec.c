@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "injector/redact/relay.h"
 #include "injector/task/gate.h"
 #include "injector/task/report.h"
 #include "vault/command.h"
@@ -55,6 +56,7 @@ static int run(const struct invocation *call, struct error *err)
 		pass_on(report, "stderr", stderr);
 		report_tell(report);
 	}
+	relay_die_if_interrupted(report_status(report));
 	return report_status(report);
 }
 

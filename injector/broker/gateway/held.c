@@ -61,7 +61,10 @@ static void mask(struct client *client)
 	AUTO(buffer) bare = TAKE_LEAVING(*body, (struct buffer){0});
 
 	buffer_reserve(body, bare.len);
-	masker_apply(client->gateway->secrets, buffer_text(&bare), bare.len, body);
+	if (client->exchange.request.paid)
+		masker_apply_json(client->gateway->secrets, buffer_text(&bare), bare.len, body);
+	else
+		masker_apply(client->gateway->secrets, buffer_text(&bare), bare.len, body);
 }
 
 static int price(struct client *client)
