@@ -1,6 +1,6 @@
 /*
- * PostgreSQL. Writers queue on one advisory lock. A transaction's start and its writes wait in the
- * pipeline, so it costs one round trip for each query and one for the commit.
+ * PostgreSQL. Writers queue on the lock of one empty table. A transaction's start and its writes
+ * wait in the pipeline, so it costs one round trip for each query and one for the commit.
  */
 #include <string.h>
 
@@ -12,6 +12,7 @@ enum { UNANSWERED_MAX = 1024 };
 
 struct postgres {
 	struct link link;
+	bool has_lock_table;
 	bool in_transaction;
 	enum sql_access access;
 };
@@ -37,14 +38,34 @@ static int queue_lock(struct link *link, struct error *err)
 		       " set_config('idle_in_transaction_session_timeout', '10s', true),"
 		       " set_config('synchronous_commit', 'off', true)",
 		       SQL_VALUES(SQL_NUMBER(link->sql.patience + 1)), err));
-	/* The number spells "vault". */
-	return link_queue(link, "SELECT pg_advisory_xact_lock(508441226356)", NULL, err);
+	/*
+	 * Not an advisory lock: its waiters hold snapshots, which keep the server from reusing the
+	 * space of the rows that every transaction rewrites.
+	 */
+	return link_queue(link, "LOCK TABLE write_lock IN EXCLUSIVE MODE", NULL, err);
+}
+
+static int ensure_lock_table(struct postgres *db, struct error *err)
+{
+	int found = db->has_lock_table ? 1 : sql_has_table(&db->link.sql, "write_lock", err);
+
+	TRY(found);
+	/* Two could make it at once. The number spells "vault". */
+	if (!found)
+		TRY(sql_define(&db->link.sql,
+			       "SELECT pg_advisory_xact_lock(508441226356);"
+			       "CREATE TABLE IF NOT EXISTS write_lock ();",
+			       err));
+	db->has_lock_table = true;
+	return 0;
 }
 
 static int begin(struct sql *sql, enum sql_access access, struct error *err)
 {
 	struct postgres *db = (struct postgres *)sql;
 
+	if (access != SQL_READ)
+		TRY(ensure_lock_table(db, err));
 	TRY(link_ensure(&db->link, err));
 	if (access == SQL_READ)
 		TRY(link_queue(&db->link, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", NULL,
