@@ -4,7 +4,7 @@
 
 static const char keystore_schema[] =
 	"CREATE TABLE store (format BIGINT, id TEXT, audit_key BYTEA, root BYTEA);"
-	"CREATE TABLE nodes (id BIGINT PRIMARY KEY, sealed BYTEA);"
+	"CREATE TABLE nodes (id BIGINT PRIMARY KEY, sealed BYTEA)" SQL_OFTEN_UPDATED ";"
 	"CREATE TABLE public_records (name TEXT PRIMARY KEY, body BYTEA);";
 
 int schema_create(struct sql *db, struct error *err)
