@@ -50,6 +50,19 @@ install_packages() {
 	as_root apt-get -qq update
 	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
 		install --no-install-recommends "${missing[@]}" >/dev/null
+	disable_new_servers "${missing[@]}"
+}
+
+# Debian starts a server when it installs one. The tests start their own, off the network.
+disable_new_servers() {
+	local -A services=([openssh-server]=ssh [postgresql]=postgresql [nginx-light]=nginx)
+	local package
+	[[ -d /run/systemd/system ]] || return 0
+	for package; do
+		[[ -v services[$package] ]] || continue
+		say "Disabling the ${services[$package]} service that $package added"
+		as_root systemctl --quiet disable --now "${services[$package]}"
+	done
 }
 
 # build DIRECTORY [MESON OPTION]...

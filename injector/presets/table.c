@@ -28,16 +28,21 @@ static const char codex_config[] = "model_provider = \"vault\"\n"
 				   "[projects." PRESET_WORKSPACE "]\n"
 				   "trust_level = \"trusted\"\n";
 
+/* The settings always name this file, which exists only under a hard cap. */
+#define GEMINI_POLICY SANDBOX_RUN "/gemini-policy.toml"
+
 static const char gemini_settings[] =
 	"{\n"
+	"  \"adminPolicyPaths\": [\"" GEMINI_POLICY "\"],\n"
 	"  \"security\": {\"auth\": {\"selectedType\": \"gemini-api-key\"}},\n"
 	"  \"general\": {\"enableAutoUpdate\": false, \"enableAutoUpdateNotification\": false},\n"
 	"  \"privacy\": {\"usageStatisticsEnabled\": false}\n"
 	"}\n";
 
-#define GEMINI_DEFAULTS SANDBOX_RUN "/gemini-defaults.json"
-static const char gemini_no_search[] =
-	"{\"tools\": {\"exclude\": [\"google_web_search\", \"web_fetch\"]}}\n";
+static const char gemini_no_search[] = "[[rule]]\n"
+				       "toolName = [\"google_web_search\", \"web_fetch\"]\n"
+				       "decision = \"deny\"\n"
+				       "priority = 999\n";
 
 const struct preset presets[] = {
 	{
@@ -60,8 +65,7 @@ const struct preset presets[] = {
 		.token_alias = "GEMINI_API_KEY",
 		.always.variables = {"GEMINI_CLI_TRUST_WORKSPACE=true"},
 		.always.home_file = {".gemini/settings.json", gemini_settings},
-		.hard_cap.variables = {"GEMINI_CLI_SYSTEM_DEFAULTS_PATH=" GEMINI_DEFAULTS},
-		.hard_cap.file = {GEMINI_DEFAULTS, gemini_no_search},
+		.hard_cap.file = {GEMINI_POLICY, gemini_no_search},
 	},
 	{0},
 };

@@ -5,6 +5,7 @@ import json
 import random
 import struct
 import threading
+import time
 import zlib
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ class Agent(NamedTuple):
     shell_tool: tuple[str, dict | str]
     search_tool: str
     input_prompt: str
+    read_tool: str | None = None
 
 
 AGENTS = {
@@ -35,6 +37,7 @@ AGENTS = {
         ("Bash", {"command": SHELL_COMMAND}),
         "WebSearch",
         "❯",
+        "Read",
     ),
     "codex": Agent(
         OPENAI,
@@ -49,6 +52,7 @@ AGENTS = {
         ("run_shell_command", {"command": SHELL_COMMAND}),
         '"google_web_search"',
         "Type your message",
+        "read_file",
     ),
 }
 
@@ -66,8 +70,8 @@ def agent(request, user, models):
     return AGENTS[request.param]
 
 
-def ask(user, agent, *flags, prompt="Hello", options=(), **checks):
-    return user.run("exec", *flags, "--", *agent.headless, prompt, *options, input="", **checks)
+def ask(user, agent, *flags, options=(), **checks):
+    return user.run("exec", *flags, "--", *agent.headless, "Hello", *options, input="", **checks)
 
 
 def check_accounts(user, models) -> None:
@@ -76,13 +80,17 @@ def check_accounts(user, models) -> None:
     assert not [call for call in models.calls if call.cut_short]
 
 
-def test_a_turn_that_uses_the_shell(user, models, agent):
-    def use_the_shell_once(call):
+def use_once(models, tool) -> None:
+    def hook(call):
         answer_routers(call)
         if call.streamed and not [earlier for earlier in models.calls if earlier.tool]:
-            call.tool = agent.shell_tool
+            call.tool = tool
 
-    models.hook = use_the_shell_once
+    models.hook = hook
+
+
+def test_a_turn_that_uses_the_shell(user, models, agent):
+    use_once(models, agent.shell_tool)
     assert ANSWER in ask(user, agent).stdout
     assert (user.workspace / "made.txt").read_text() == f"{SHELL_OUTPUT}\n"
     assert SHELL_OUTPUT in models.calls[-1].request.text
@@ -113,6 +121,12 @@ def test_search_is_offered_only_under_a_soft_cap(user, models, agent):
         assert (agent.search_tool in models.calls[-1].request.text) == bool(flags)
 
 
+def test_a_subcommand_works_after_the_presets_arguments(user, models, agent):
+    result = user.run("exec", "--", agent.headless[0], "mcp", "list", input="")
+    assert "No MCP servers" in result.stdout + result.stderr
+    assert not models.calls
+
+
 class Terminal:
     def __init__(self, user, *command):
         self.user = user
@@ -121,9 +135,14 @@ class Terminal:
     def tmux(self, *words, **checks) -> str:
         return self.user.host("tmux", "-S", self.user.home / "tmux", *words, **checks).stdout
 
-    def wait_for(self, text: str) -> None:
+    def wait_for(self, text: str, pressing=()) -> None:
+        def is_shown():
+            self.tmux("send-keys", *pressing)
+            time.sleep(0.2)
+            return text in self.tmux("capture-pane", "-p")
+
         try:
-            wait_until(lambda: text in self.tmux("capture-pane", "-p"), text)
+            wait_until(is_shown, text)
         except AssertionError:
             pytest.fail(f"no {text!r} on the screen:\n{self.tmux('capture-pane', '-p')}")
 
@@ -138,8 +157,8 @@ def test_an_interactive_start_asks_no_question(user, agent, cap):
         terminal.wait_for(agent.input_prompt)
         terminal.tmux("send-keys", "Good morning")
         terminal.wait_for("Good morning")
-        terminal.tmux("send-keys", "Enter")
-        terminal.wait_for(ANSWER)
+        # Codex takes an Enter that follows the text too closely for part of a paste.
+        terminal.wait_for(ANSWER, pressing=["Enter"])
 
 
 def screenshot() -> bytes:
@@ -159,8 +178,9 @@ def screenshot() -> bytes:
 
 def test_a_screenshot_fits_under_the_default_cap(user, models, agent):
     file = user.write("screen.png", screenshot())
-    options = ["--image", file] if agent.host == OPENAI else []
-    assert ANSWER in ask(user, agent, prompt="Describe @screen.png", options=options).stdout
+    if agent.read_tool:
+        use_once(models, (agent.read_tool, {"file_path": str(file)}))
+    assert ANSWER in ask(user, agent, options=[] if agent.read_tool else ["--image", file]).stdout
     assert BASE64_MEDIA.search(models.calls[-1].request.body)
     check_accounts(user, models)
 
