@@ -60,7 +60,7 @@ static int find(struct job *job, struct error *err)
 {
 	const char *form = "Action=GetAccessKeyLastUsed", *user = NULL;
 	struct aws_key key;
-	struct call call = {0};
+	struct call call = {.text = ""};
 
 	TRY(aws_key_parse(job->value, job->arena, &key, err));
 	if (key.token)
@@ -79,7 +79,7 @@ static int find(struct job *job, struct error *err)
 /* The user's key other than the handle's, of which there is at most one. *id is NULL if none. */
 static int find_other_key(struct job *job, const char **id, const char **created, struct error *err)
 {
-	struct call call = {0};
+	struct call call = {.text = ""};
 
 	TRY(manage_keys(job, "Action=ListAccessKeys", NULL, &call, err));
 	for (const char *member = call.text; (member = strstr(member, "<member>")); member++) {
@@ -94,7 +94,7 @@ static int find_other_key(struct job *job, const char **id, const char **created
 
 static int create(struct job *job, struct error *err)
 {
-	struct call call = {0};
+	struct call call = {.text = ""};
 
 	TRY(manage_keys(job, "Action=CreateAccessKey", NULL, &call, err));
 	return give_key(job, call.text, err);
@@ -113,14 +113,14 @@ static int prepare(struct job *job, struct error *err)
 
 static int check(struct job *job, struct error *err)
 {
-	struct call call = {0};
+	struct call call = {.text = ""};
 	return post(job, "sts", job->value, "Action=GetCallerIdentity", &call, err);
 }
 
 static int delete_key(struct job *job, const char *id, struct error *err)
 {
 	struct aws_key actor;
-	struct call call = {0};
+	struct call call = {.text = ""};
 
 	TRY(aws_key_parse(acting_key(job), job->arena, &actor, err));
 	/* A key that had switched itself off could not delete itself. */
@@ -153,7 +153,7 @@ static int mint(struct job *job, struct error *err)
 	struct strings policies = job_params(job, "policy-arn");
 	const char *form = "Action=AssumeRole";
 	int64_t lifetime = 0;
-	struct call call = {0};
+	struct call call = {.text = ""};
 
 	if (parse_duration(job_param(job, "duration", "1h"), &lifetime, err) < 0)
 		return fail_within(err, "--param duration");

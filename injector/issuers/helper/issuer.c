@@ -56,3 +56,15 @@ int job_pick_by_hint(const struct job *job, const json_t *keys, const char *hint
 	*out = found;
 	return 0;
 }
+
+int job_revoke_labelled(struct job *job, const json_t *keys, step_function *revoke_key,
+			struct error *err)
+{
+	struct job one = *job;
+	size_t index = 0;
+
+	json_array_foreach (keys, index, one.handle)
+		if (member_is(one.handle, "name", job->label))
+			TRY(revoke_key(&one, err));
+	return 0;
+}

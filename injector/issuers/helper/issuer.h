@@ -59,6 +59,10 @@ int job_give_key(struct job *job, const char *value, json_t *handle, struct erro
 int job_pick_by_hint(const struct job *job, const json_t *keys, const char *hint_member,
 		     json_t **out, struct error *err);
 
+/* Takes the step with each of keys whose "name" is the job's label as the job's handle. */
+int job_revoke_labelled(struct job *job, const json_t *keys, step_function *revoke_key,
+			struct error *err);
+
 static inline bool member_is(const json_t *object, const char *member, const char *text)
 {
 	return json_text_at(object, member) && equal(json_text_at(object, member), text);

@@ -107,32 +107,23 @@ static int check(struct job *job, struct error *err)
 	return call.status == 403 && is_restricted(job) ? 0 : result;
 }
 
-static int delete_key(struct job *job, const json_t *key, struct error *err)
-{
-	const char *path =
-		arena_printf(job->arena, "api_keys/%s", url_escape(job, json_text_at(key, "id")));
-	struct call call = {
-		.method = "DELETE", .url = project_url(job, key, path), .bearer = job->admin};
-
-	return unless_gone(https_call(job, &call, err));
-}
-
 static int revoke_key(struct job *job, struct error *err)
 {
-	return delete_key(job, job->handle, err);
+	const char *path = arena_printf(job->arena, "api_keys/%s",
+					url_escape(job, json_text_at(job->handle, "id")));
+	struct call call = {.method = "DELETE",
+			    .url = project_url(job, job->handle, path),
+			    .bearer = job->admin};
+
+	return unless_gone(https_call(job, &call, err));
 }
 
 static int discard(struct job *job, struct error *err)
 {
 	json_auto_t *keys = json_array();
-	json_t *key = NULL;
-	size_t index = 0;
 
 	TRY(list_keys(job, json_text_at(job->handle, "project"), keys, err));
-	json_array_foreach (keys, index, key)
-		if (member_is(key, "name", job->label))
-			TRY(delete_key(job, key, err));
-	return 0;
+	return job_revoke_labelled(job, keys, revoke_key, err);
 }
 
 const struct issuer openai_issuer = {

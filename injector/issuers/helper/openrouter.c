@@ -78,9 +78,9 @@ static int check(struct job *job, struct error *err)
 	return https_call(job, &call, err);
 }
 
-static int delete_key(struct job *job, const json_t *key, struct error *err)
+static int revoke_key(struct job *job, struct error *err)
 {
-	const char *hash = url_escape(job, json_text_at(key, "hash"));
+	const char *hash = url_escape(job, json_text_at(job->handle, "hash"));
 	struct call call = {.method = "DELETE",
 			    .url = arena_printf(job->arena, API "/keys/%s", hash),
 			    .bearer = job->admin};
@@ -88,22 +88,12 @@ static int delete_key(struct job *job, const json_t *key, struct error *err)
 	return unless_gone(https_call(job, &call, err));
 }
 
-static int revoke_key(struct job *job, struct error *err)
-{
-	return delete_key(job, job->handle, err);
-}
-
 static int discard(struct job *job, struct error *err)
 {
 	json_auto_t *keys = json_array();
-	json_t *key = NULL;
-	size_t index = 0;
 
 	TRY(list_keys(job, keys, err));
-	json_array_foreach (keys, index, key)
-		if (member_is(key, "name", job->label))
-			TRY(delete_key(job, key, err));
-	return 0;
+	return job_revoke_labelled(job, keys, revoke_key, err);
 }
 
 const struct issuer openrouter_issuer = {
