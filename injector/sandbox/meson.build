@@ -6,8 +6,17 @@ sandbox_shared = declare_dependency(
 
 sandbox_sources = files(
   'account.c',
+  'baseline.c',
+  'env_files.c',
+  'git_config.c',
+  'guard.c',
+  'hidden.c',
   'launch.c',
+  'patrol.c',
+  'publish.c',
   'sandbox.c',
+  'toolchains.c',
+  'usage.c',
   'view.c',
   'watch.c',
 )

@@ -53,7 +53,9 @@ const char *path_join(struct arena *arena, const char *directory, const char *na
 {
 	if (name[0] == '/')
 		return arena_strdup(arena, name);
-	return arena_printf(arena, "%s/%s", equal(directory, "/") ? "" : directory, name);
+	char *path = arena_alloc(arena, strlen(directory) + strlen(name) + 2, 1);
+	stpcpy(stpcpy(stpcpy(path, equal(directory, "/") ? "" : directory), "/"), name);
+	return path;
 }
 
 const char *path_real(struct arena *arena, const char *path)
@@ -61,4 +63,27 @@ const char *path_real(struct arena *arena, const char *path)
 	char real[PATH_MAX];
 
 	return arena_strdup(arena, realpath(path, real));
+}
+
+struct listing list_directory(struct arena *arena, const char *path)
+{
+	const int fd = open_without_links(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
+	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+	struct listing listing = {.partial = !directory};
+	struct stat status;
+
+	for (const struct dirent *entry; !listing.partial && (entry = readdir(directory));) {
+		unsigned char type = entry->d_type;
+		if (equal(entry->d_name, ".") || equal(entry->d_name, ".."))
+			continue;
+		if (type == DT_UNKNOWN &&
+		    fstatat(fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+			type = IFTODT(status.st_mode);
+		*ARENA_PUSH(arena, listing.entries, listing.count) =
+			(struct directory_entry){path_join(arena, path, entry->d_name), type};
+		listing.partial = listing.count == LISTING_MAX;
+	}
+	if (directory)
+		closedir(directory);
+	return listing;
 }

@@ -1,6 +1,7 @@
 /* Reaching into trees that a task can write, without following any link that it put there. */
 #pragma once
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -25,3 +26,19 @@ const char *path_join(struct arena *arena, const char *directory, const char *na
 
 /* realpath(), or NULL. */
 const char *path_real(struct arena *arena, const char *path);
+
+struct directory_entry {
+	const char *path;
+	unsigned char type; /* DT_DIR and so on */
+};
+
+struct listing {
+	struct directory_entry *entries;
+	size_t count;
+	bool partial; /* there is more, or it could not be read */
+};
+
+enum { LISTING_MAX = 1024 };
+
+/* The first LISTING_MAX entries, so that no directory is slow to look at. */
+struct listing list_directory(struct arena *arena, const char *path);

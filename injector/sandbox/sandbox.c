@@ -6,7 +6,9 @@
 #include <sys/wait.h>
 
 #include "base/io.h"
+#include "injector/sandbox/guard.h"
 #include "injector/sandbox/paths.h"
+#include "injector/sandbox/publish.h"
 #include "injector/sandbox/state.h"
 
 /* Room in the tmpfs for what vault itself puts there. */
@@ -81,7 +83,9 @@ static int send_blueprint(struct sandbox *sandbox, struct error *err)
 int sandbox_build(struct sandbox *sandbox, const struct sandbox_plan *plan, struct error *err)
 {
 	TRY(view_plan(&sandbox->view, plan, &sandbox->arena, err));
+	TRY(guard_open(&sandbox->view, &sandbox->guard, err));
 	TRY(view_finish(&sandbox->view, err));
+	TRY(publisher_open(&plan->policy->publish, &sandbox->arena, &sandbox->publisher, err));
 	TRY(send_blueprint(sandbox, err));
 	return process_identify(sandbox->init.pid, &sandbox->init_id, err);
 }
@@ -222,6 +226,8 @@ void sandbox_free(struct sandbox *sandbox)
 		process_ended(sandbox->init.pidfd, -1);
 		waitid(P_PIDFD, (id_t)sandbox->init.pidfd, &(siginfo_t){0}, WEXITED);
 	}
+	guard_free(sandbox->guard);
+	publisher_free(sandbox->publisher);
 	fd_close(&sandbox->init.pidfd);
 	fd_close(&sandbox->init.channel);
 	message_cleanup(&sandbox->ready);

@@ -21,6 +21,8 @@ struct sandbox {
 	struct event *tick;
 	struct sandbox_outcome outcome; /* its reason is NULL until the end is decided */
 	const char *program;
+	int64_t cpu_spent;
+	int64_t cpu_last_seen;
 };
 
 static inline int sandbox_root(const struct sandbox *sandbox)
@@ -31,6 +33,10 @@ static inline int sandbox_root(const struct sandbox *sandbox)
 /* Follows pid 1's reports, the limits and the workspace from the event loop. */
 int watch_start(struct sandbox *sandbox, struct event_base *events, struct error *err);
 void watch_stop(struct sandbox *sandbox);
+
+/* Checks the limits, puts back covers that fell off, and undoes changes to git's configuration. */
+void patrol(struct sandbox *sandbox);
+void patrol_limits(struct sandbox *sandbox);
 
 /* Kills everything inside. The first reason that is given stands. */
 void watch_end(struct sandbox *sandbox, const char *reason, int status, const char *notice);

@@ -1,6 +1,5 @@
 #include "injector/sandbox/view.h"
 
-#include <dirent.h>
 #include <limits.h>
 
 #include "injector/sandbox/launch.h"
@@ -54,8 +53,7 @@ void view_show(struct view *view, enum access access, const char *path)
 		->as_owner = caller_is_root();
 }
 
-/* The sandbox has its own of these. */
-static bool is_reserved(const char *path)
+bool view_reserves(const char *path)
 {
 	return path_is_within(path, "/proc") || path_is_within(path, SANDBOX_RUN) ||
 	       equal(path, "/run") ||
@@ -75,19 +73,16 @@ static void add_link(struct view *view, const char *path)
 /* The root itself is the sandbox's, so "/" stands for what it holds. */
 static void grant_everything(struct view *view, enum access access)
 {
-	DIR *root = opendir("/");
+	const struct listing root = list_directory(view->arena, "/");
 
-	for (const struct dirent *entry; root && (entry = readdir(root));) {
-		const char *path = path_join(view->arena, "/", entry->d_name);
-		if (entry->d_name[0] == '.' || is_reserved(path) || equal(path, "/sys"))
-			continue;
-		if (entry->d_type == DT_LNK)
+	for (size_t i = 0; i < root.count; i++) {
+		const char *path = root.entries[i].path;
+		if (root.entries[i].type == DT_LNK)
 			add_link(view, path);
-		else
+		else if (!view_reserves(path) && !equal(path, "/sys") &&
+			 view_limit(view, path) >= access)
 			view_show(view, access, path);
 	}
-	if (root)
-		closedir(root);
 }
 
 static int grant(struct view *view, enum access access, const char *path, struct error *err)
@@ -95,7 +90,7 @@ static int grant(struct view *view, enum access access, const char *path, struct
 	if (view_limit(view, path) < access || access == ACCESS_NONE)
 		return fail(err, EPERM, "a sub-task cannot %s %s, because its parent cannot",
 			    access == ACCESS_WRITE ? "write" : "read", path);
-	if (is_reserved(path))
+	if (view_reserves(path))
 		return fail(err, EPERM, "%s cannot be shown, because the sandbox has its own",
 			    path);
 	if (equal(path, "/"))
@@ -109,12 +104,13 @@ static int add_grants(struct view *view, struct error *err)
 {
 	const struct sandbox_plan *plan = view->plan;
 
-	TRY(sandbox_check_workspace(plan->workspace, plan->policy, err));
+	if (view->parent.count == 0)
+		TRY(sandbox_check_workspace(plan->workspace, plan->policy, err));
 	FOR_EACH_STRING (path, &plan->policy->write)
 		TRY(grant(view, ACCESS_WRITE, path, err));
 	FOR_EACH_STRING (path, &plan->policy->read)
 		TRY(grant(view, ACCESS_READ, path, err));
-	if (strings_contain(&plan->policy->read, plan->workspace))
+	if (strings_contain(&plan->policy->read, plan->workspace) || equal(plan->workspace, "/"))
 		return 0;
 	return grant(view, view_limit(view, plan->workspace), plan->workspace, err);
 }
@@ -125,7 +121,7 @@ static void add_home(struct view *view)
 	const struct sandbox_plan *plan = view->plan;
 	const char *home = view->host_home;
 	const enum access given = home ? layout_access(&view->layout, home) : ACCESS_NONE;
-	bool usable = home && !equal(home, "/") && !is_reserved(home) && given != ACCESS_READ;
+	bool usable = home && !equal(home, "/") && !view_reserves(home) && given != ACCESS_READ;
 
 	for (size_t i = 0; usable && i < COUNT_OF(system_paths); i++)
 		usable = !path_is_within(system_paths[i], home);
@@ -244,6 +240,7 @@ int view_plan(struct view *view, const struct sandbox_plan *plan, struct arena *
 	TRY(add_grants(view, err));
 	add_home(view);
 	add_system(view);
+	view_add_toolchains(view);
 	add_devices(view);
 	TRY(add_programs(view, err));
 	view_add_account(view);
@@ -254,12 +251,9 @@ int view_plan(struct view *view, const struct sandbox_plan *plan, struct arena *
 
 int view_finish(struct view *view, struct error *err)
 {
-	(void)err;
-	FOR_EACH_STRING (hidden, &view->plan->hidden) {
-		const char *path = path_real(view->arena, hidden);
-		if (path && layout_access(&view->layout, path) != ACCESS_NONE)
-			layout_add(&view->layout, MOUNT_MASK, path);
-	}
+	view_inherit_covers(view);
+	TRY(view_hide_private(view, err));
+	view_mask_env_files(view);
 	layout_finish(&view->layout);
 	return 0;
 }

@@ -28,5 +28,13 @@ void view_show(struct view *view, enum access access, const char *path);
 /* Adds a read-only file under SANDBOX_RUN, or over one of the system's. */
 void view_add_file(struct view *view, const char *path, const void *bytes, size_t len);
 
+/* Whether the sandbox has its own at that path, so that the host's cannot be shown. */
+bool view_reserves(const char *path);
+
+/* The steps of view_plan() and view_finish() that have files of their own. */
+void view_add_toolchains(struct view *view);
+void view_mask_env_files(struct view *view);
+void view_inherit_covers(struct view *view);
+int view_hide_private(struct view *view, struct error *err);
 /* Gives the task an account and the caller's git identity. */
 void view_add_account(struct view *view);

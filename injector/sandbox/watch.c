@@ -3,9 +3,13 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
+#include "injector/sandbox/publish.h"
 #include "injector/sandbox/state.h"
 
 enum { STATUS_FAILED = 125, STATUS_KILLED = 128 + SIGKILL, STATUS_MAX = 255 };
+
+/* In microseconds. Polling, since closing an inotify descriptor takes longer than a whole start. */
+enum { PATROL_INTERVAL = 100 * 1000, PATROL_INTERVAL_FOR_MEMORY = 25 * 1000 };
 
 void watch_end(struct sandbox *sandbox, const char *reason, int status, const char *notice)
 {
@@ -34,8 +38,15 @@ static void take_report(struct sandbox *sandbox, struct message *report)
 	const bool small = report->value >= 0 && report->value <= STATUS_MAX;
 	const int value = (int)report->value;
 
+	/* A limit may be why it failed. */
+	if (report->type == REPORT_EXITED && value != 0)
+		patrol_limits(sandbox);
 	if (report->type == REPORT_EXITED && small)
 		watch_end(sandbox, "exit", value, NULL);
+	else if (report->type == REPORT_CONNECTED)
+		publisher_connected(sandbox->publisher,
+				    report->descriptors.count ? TAKE_FD(report->descriptors.fds[0])
+							      : -1);
 	else if (report->type == REPORT_STOPPED)
 		sandbox->handlers.stopped(sandbox->handlers.context);
 	else if (report->type == REPORT_CANNOT_RUN && small && !sandbox->outcome.notice)
@@ -70,6 +81,12 @@ static void on_report(evutil_socket_t fd, short what, void *sandbox)
 	read_report(sandbox);
 }
 
+static void on_tick(evutil_socket_t fd, short what, void *sandbox)
+{
+	(void)fd, (void)what;
+	patrol(sandbox);
+}
+
 /* pid 1 of a namespace is the last in it to end. */
 static void on_death(evutil_socket_t fd, short what, void *context)
 {
@@ -86,11 +103,17 @@ static void on_death(evutil_socket_t fd, short what, void *context)
 int watch_start(struct sandbox *sandbox, struct event_base *events, struct error *err)
 {
 	const struct launched *init = &sandbox->init;
+	const struct timeval interval = {.tv_usec = sandbox->view.plan->policy->memory.set
+							    ? PATROL_INTERVAL_FOR_MEMORY
+							    : PATROL_INTERVAL};
 
 	sandbox->reports =
 		event_new(events, init->channel, EV_READ | EV_PERSIST, on_report, sandbox);
 	sandbox->death = event_new(events, init->pidfd, EV_READ, on_death, sandbox);
-	if (fcntl(init->channel, F_SETFL, O_NONBLOCK) < 0 || !sandbox->reports || !sandbox->death ||
+	sandbox->tick = event_new(events, -1, EV_PERSIST, on_tick, sandbox);
+	publisher_start(sandbox->publisher, events, init->channel);
+	if (fcntl(init->channel, F_SETFL, O_NONBLOCK) < 0 || !sandbox->tick ||
+	    event_add(sandbox->tick, &interval) < 0 || !sandbox->reports || !sandbox->death ||
 	    event_add(sandbox->reports, NULL) < 0 || event_add(sandbox->death, NULL) < 0)
 		return fail(err, errno, "cannot watch the sandbox: %m");
 	return 0;

@@ -107,10 +107,9 @@ static int be_init(const char *uid, const char *gid, struct error *err)
 }
 
 /* Puts back a cover that fell off when the host replaced the file under it. Input is pid 1. */
-static int mend(const char *description)
+static int mend(const char *kind, const char *path)
 {
-	const struct mount entry = {.kind = (enum mount_kind)(description[0] - 'a'),
-				    .path = description + 1};
+	const struct mount entry = {.kind = (enum mount_kind)strtol(kind, NULL, 10), .path = path};
 
 	if (setns(STDIN_FILENO, CLONE_NEWUSER | CLONE_NEWNS) < 0)
 		return EXIT_FAILURE;
@@ -134,8 +133,8 @@ int main(int argc, char **argv)
 
 	if (argc == 2 && equal(argv[1], HELPER_HOLD))
 		hold();
-	if (argc == 3 && equal(argv[1], HELPER_MEND))
-		_exit(mend(argv[2]));
+	if (argc == 4 && equal(argv[1], HELPER_MEND))
+		_exit(mend(argv[2], argv[3]));
 	if (argc == 3 && getpid() == 1 && be_init(argv[1], argv[2], &err) < 0) {
 		const struct message failure = {
 			.type = REPORT_FAILED, .value = err.code, .text = err.message};
