@@ -102,7 +102,8 @@ int sandbox_ready(struct sandbox *sandbox, struct error *err)
 	if (result < 0)
 		return fail_within(err, "the sandbox did not start");
 	if (report->type == REPORT_FAILED)
-		return fail(err, (int)report->value, "%s", report->text);
+		return fail(err, (int)report->value, "%s%s", report->text,
+			    strchr(report->text, ';') ? "" : "; run `vault doctor`");
 	if (report->type != REPORT_READY ||
 	    report->descriptors.count != 1 + sandbox->view.plan->listener_count)
 		return fail(err, EPROTO, "the sandbox sent an unexpected message");
