@@ -60,6 +60,15 @@ def test_ctrl_c_arrives_once_at_a_command_that_handles_it(screen, setup):
 
 
 @both_modes
+def test_ctrl_c_ends_a_loop_around_the_command(screen, setup):
+    screen.enter("for n in 1 2; do " + task(f"{setup}; echo started; exec sleep 100") + "; done")
+    screen.expect("started")
+    screen.type("\x03")
+    assert "started" not in screen.expect(PROMPT)
+    assert screen.run("echo $n") == "1\r\n"
+
+
+@both_modes
 def test_ctrl_z_and_fg(screen, setup):
     before = screen.modes()
     screen.enter(task(f"{setup}; echo started; exec sed s/in/out/"))
