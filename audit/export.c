@@ -31,18 +31,12 @@ struct audit_public_key audit_public_key(const struct audit_chain *chain)
 	return out;
 }
 
-/* Releases the value. */
-static void write_line(crypto_generichash_state *digest, json_t *value, FILE *out)
+/* Empties the line. */
+static void write_signed(crypto_generichash_state *digest, struct buffer *line, FILE *out)
 {
-	AUTO_FREE char *line =
-		json_dumps(value, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
-	size_t len = strlen(line);
-
-	json_decref(value);
-	line[len++] = '\n';
-	if (digest)
-		crypto_generichash_update(digest, (const unsigned char *)line, len);
-	fwrite(line, 1, len, out);
+	crypto_generichash_update(digest, (const unsigned char *)line->bytes, line->len);
+	fwrite(line->bytes, 1, line->len, out);
+	buffer_consume(line, line->len);
 }
 
 static void write_signature(const struct audit_chain *chain, crypto_generichash_state *state,
@@ -55,7 +49,7 @@ static void write_signature(const struct audit_chain *chain, crypto_generichash_
 	crypto_generichash_final(state, digest, sizeof digest);
 	crypto_sign_detached(signature, NULL, digest, sizeof digest, key->bytes);
 	sodium_bin2base64(text, sizeof text, signature, sizeof signature, BASE64);
-	write_line(NULL, json_pack("{ss ss}", "kind", "export.signature", "signature", text), out);
+	fprintf(out, "{\"kind\":\"export.signature\",\"signature\":\"%s\"}\n", text);
 }
 
 int audit_export(const struct audit_chain *chain, const struct audit_filter *filter, json_t *about,
@@ -64,23 +58,26 @@ int audit_export(const struct audit_chain *chain, const struct audit_filter *fil
 	AUTO(audit_reader) reader = {.chain = chain, .filter = *filter};
 	const struct audit_entry *entry = NULL;
 	crypto_generichash_state digest;
+	AUTO(buffer) line = {0};
 	json_int_t count = 0;
 	int found = 0;
 
 	crypto_generichash_init(&digest, NULL, 0, DIGEST_SIZE);
 	while ((found = audit_read(&reader, &entry, err)) > 0)
 		if (entry->record.kind) {
-			write_line(&digest, audit_entry_json(entry), out);
+			audit_entry_line(entry, &line);
+			write_signed(&digest, &line, out);
 			count++;
 		}
 	TRY(found);
 	json_t *detail =
 		json_pack("{sI ss}", "events", count, "head", audit_head_format(&chain->head).text);
 	json_object_update(detail, about);
-	write_line(&digest,
-		   json_pack("{ss ss so}", "time", format_time(sql_now(chain->db)).text, "kind",
-			     "export.summary", "detail", detail),
-		   out);
+	json_auto_t *summary = json_pack("{ss ss so}", "time", format_time(sql_now(chain->db)).text,
+					 "kind", "export.summary", "detail", detail);
+	AUTO_FREE char *text = json_dumps(summary, AUDIT_JSON_FLAGS);
+	buffer_printf(&line, "%s\n", text);
+	write_signed(&digest, &line, out);
 	write_signature(chain, &digest, out);
 	return 0;
 }

@@ -143,16 +143,43 @@ json_t *audit_detail(const struct audit_record *record)
 	return json_is_object(detail) ? TAKE(detail) : json_object();
 }
 
-json_t *audit_entry_json(const struct audit_entry *entry)
+/* Releases the value. */
+static void append_value(struct buffer *out, json_t *value)
+{
+	AUTO_FREE char *text = json_dumps(value, AUDIT_JSON_FLAGS | JSON_ENCODE_ANY);
+
+	buffer_append_text(out, text);
+	json_decref(value);
+}
+
+static bool is_printable_ascii(const char *text)
+{
+	while (*text >= ' ' && *text <= '~')
+		text++;
+	return *text == '\0';
+}
+
+static void append_member(struct buffer *out, const char *lead, const char *text)
+{
+	buffer_append_text(out, lead);
+	append_value(out, json_text(text));
+}
+
+void audit_entry_line(const struct audit_entry *entry, struct buffer *out)
 {
 	const struct audit_record *record = &entry->record;
-	json_t *event =
-		json_pack("{sI ss so so so so so}", "sequence", (json_int_t)record->sequence,
-			  "time", format_time(record->time).text, "kind", json_text(record->kind),
-			  "agent", json_text(record->agent), "task", json_text(record->task),
-			  "secret", json_text(record->secret), "detail", audit_detail(record));
 
-	if (!entry->sound)
-		json_object_set_new(event, "altered", json_true());
-	return event;
+	buffer_printf(out, "{\"sequence\":%lld,\"time\":\"%s\"", (long long)record->sequence,
+		      format_time(record->time).text);
+	append_member(out, ",\"kind\":", record->kind);
+	append_member(out, ",\"agent\":", record->agent);
+	append_member(out, ",\"task\":", record->task);
+	append_member(out, ",\"secret\":", record->secret);
+	buffer_append_text(out, ",\"detail\":");
+	/* A sound detail is JSON of our own making, and parsing it would be most of the work. */
+	if (entry->sound && record->detail && is_printable_ascii(record->detail))
+		buffer_append_text(out, record->detail);
+	else
+		append_value(out, audit_detail(record));
+	buffer_append_text(out, entry->sound ? "}\n" : ",\"altered\":true}\n");
 }

@@ -47,4 +47,9 @@ bool audit_is_refusal(const struct audit_record *record);
 
 /* The event's detail; an empty object if it has none. */
 json_t *audit_detail(const struct audit_record *record);
-json_t *audit_entry_json(const struct audit_entry *entry);
+
+/* One line of ASCII, which a terminal cannot take for a command. */
+#define AUDIT_JSON_FLAGS (JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15))
+
+/* Appends the event as such a line. */
+void audit_entry_line(const struct audit_entry *entry, struct buffer *out);

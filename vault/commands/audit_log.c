@@ -63,6 +63,14 @@ static void print_line(const struct audit_entry *entry, bool colour)
 		puts(escaped.bytes);
 }
 
+static void print_json_line(const struct audit_entry *entry)
+{
+	AUTO(buffer) line = {0};
+
+	audit_entry_line(entry, &line);
+	fputs(line.bytes, stdout);
+}
+
 /* Up to the log's present end. Returns 1 if it printed anything. */
 static int print_events(struct audit_reader *reader, bool as_json, bool *altered, struct error *err)
 {
@@ -73,9 +81,8 @@ static int print_events(struct audit_reader *reader, bool as_json, bool *altered
 	while (!ferror(stdout) && (found = audit_read(reader, &entry, err)) > 0) {
 		if (!entry->record.kind)
 			continue;
-		json_auto_t *event = as_json ? audit_entry_json(entry) : NULL;
-		if (event)
-			print_json(event);
+		if (as_json)
+			print_json_line(entry);
 		else
 			print_line(entry, colour);
 		*altered |= !entry->sound;
