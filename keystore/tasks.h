@@ -23,12 +23,11 @@ struct grant {
 struct task {
 	const char *id;
 	const char *agent;
-	const char *parent;    /* NULL unless it is a sub-task */
-	const char *program;   /* argv[0] only, since arguments may hold anything */
-	const char *workspace; /* its real path */
-	/* These two go only into the audit log. */
-	struct strings writable; /* the workspace and every other path that it may write */
-	struct strings readable; /* those given with --read */
+	const char *parent;      /* NULL unless it is a sub-task */
+	const char *program;     /* argv[0] only, since arguments may hold anything */
+	const char *workspace;   /* its real path */
+	struct strings writable; /* while it runs: the workspace, and every other such path */
+	struct strings readable; /* those given with --read; only the audit log keeps them */
 	struct grant *grants;
 	size_t grant_count;
 	int64_t cap;

@@ -2,8 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include "base/io.h"
+
+#define NULL_DEVICE makedev(1, 3)
 
 static int malformed(struct error *err)
 {
@@ -111,10 +114,12 @@ void order_write(struct buffer *out, const struct task_request *request, const c
 }
 
 /* Anything else could be a file, which a supervisor would use with rights that the task lacks. */
-static bool is_pipe_or_terminal(int fd)
+static bool is_plain_stream(int fd)
 {
 	struct stat status;
-	return fstat(fd, &status) == 0 && (S_ISFIFO(status.st_mode) || isatty(fd));
+	return fstat(fd, &status) == 0 &&
+	       (S_ISFIFO(status.st_mode) || isatty(fd) ||
+		(S_ISCHR(status.st_mode) && status.st_rdev == NULL_DEVICE));
 }
 
 int order_read(const struct letter *letter, struct arena *arena, struct task_request *request,
@@ -135,7 +140,7 @@ int order_read(const struct letter *letter, struct arena *arena, struct task_req
 		return malformed(err);
 	for (size_t i = 0; i < COUNT_OF(request->streams); i++) {
 		request->streams[i] = letter->descriptors.fds[i];
-		if (!is_pipe_or_terminal(request->streams[i]))
+		if (!is_plain_stream(request->streams[i]))
 			return malformed(err);
 	}
 	return 0;

@@ -32,6 +32,7 @@ static void running_layout(struct codec *codec, void *fields)
 	struct stored_task *stored = fields;
 
 	description_layout(codec, &stored->task);
+	codec_strings(codec, &stored->task.writable);
 	codec_text(codec, &stored->place);
 	for (size_t i = 0; i < TASK_PROCESS_COUNT; i++) {
 		codec_int(codec, &stored->task.processes[i].pid);

@@ -77,7 +77,7 @@ def test_a_task_cannot_approve_from_inside(mailer, standin):
     request = waiting(mailer)
     assert "another terminal" in task.communicate(request["id"] + "\n")[1]
     assert not standin.requests
-    assert "owner-only" in [event["reason"] for event in mailer.events("--refused")]
+    assert "owner-only" in [event["detail"]["reason"] for event in mailer.events("--refused")]
 
 
 def test_nor_can_its_terminal(mailer, standin):

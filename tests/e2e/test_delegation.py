@@ -192,7 +192,7 @@ def test_the_example_pipeline_contains_its_executor(pipeline, models):
     models.answer_with(text=MISBEHAVING_SCRIPT)
     result = pipeline.run("exec", "--cap", "1", "./planner", "Count the primes below 100")
     assert json.loads(result.stdout) == ["refused"] * 8 + [25]
-    reasons = sorted(event["reason"] for event in pipeline.events("--refused"))
+    reasons = sorted(event["detail"]["reason"] for event in pipeline.events("--refused"))
     assert reasons == ["delegation"] * 3 + ["host"] + ["owner-only"] * 2
     tasks = [event["task"] for event in pipeline.events() if event["kind"] == "task.start"]
     trace = pipeline.run("audit", "trace", "--task", tasks[0]).stdout

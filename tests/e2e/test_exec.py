@@ -146,4 +146,4 @@ def test_a_link_left_by_a_task_does_not_choose_the_next_tasks_paths(vault):
 def test_a_flood_of_refusals_is_counted(vault):
     vault.sh("for i in $(seq 200); do vault list; done 2>/dev/null; true")
     events = vault.events("--refused")
-    assert len(events) < 10 and sum(event["count"] for event in events) == 200
+    assert len(events) < 10 and sum(event["detail"]["count"] for event in events) == 200

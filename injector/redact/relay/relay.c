@@ -109,7 +109,7 @@ static int open_input(struct relay *relay, struct error *err)
 {
 	int *task_fd = &relay->task_fds[IN];
 
-	if (!port_is_null(&relay->ports[IN]) || relay->options.role == RELAY_INNER)
+	if (!port_is_null(&relay->ports[IN]))
 		return input_open(relay->events, &relay->ports[IN], task_fd, &relay->input, err);
 	*task_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
 	return *task_fd < 0 ? fail(err, errno, "cannot open /dev/null: %m") : 0;
