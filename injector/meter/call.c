@@ -212,6 +212,7 @@ void meter_call_free(struct meter_call *call)
 	json_decref(call->demand.body);
 	json_decref(call->demand.patch);
 	reply_cleanup(&call->reply);
+	buffer_cleanup(&call->line);
 	arena_cleanup(&call->arena);
 	free(call);
 }

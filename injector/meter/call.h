@@ -16,6 +16,8 @@ struct meter_call {
 	int64_t limit;      /* on each generation: the request's, or what stands in for it */
 	bool limit_is_ours; /* the provider keeps to it only if the request is changed to say so */
 	struct reply reply;
+	struct buffer line; /* of a stream that is filtered, until it ends */
+	bool hiding;        /* the event that the line belongs to */
 };
 
 /* The price of a model at this call's host. */

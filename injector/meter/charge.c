@@ -5,7 +5,8 @@
 
 void meter_call_read(struct meter_call *call, const void *bytes, size_t len)
 {
-	reply_read(&call->reply, bytes, len);
+	if (len > 0)
+		reply_read(&call->reply, bytes, len);
 }
 
 /* A gateway that gave up cannot tell whether the model behind it ran. */

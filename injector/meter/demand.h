@@ -25,6 +25,7 @@ struct demand {
 	int64_t generations;  /* 0 if there is no output */
 	int64_t extra_output; /* tokens of each that the limit does not cover */
 
+	bool usage_added; /* the stream will have an event that the client did not ask for */
 	bool priority;
 	bool regional; /* may pay the surcharge for staying in one region */
 

@@ -12,6 +12,7 @@ meter_sources = files(
   'charge.c',
   'cost.c',
   'demand.c',
+  'filter.c',
   'gemini.c',
   'litellm.c',
   'meter.c',

@@ -71,6 +71,14 @@ int64_t meter_call_fit(struct meter_call *call, int64_t granted, struct buffer *
 /* The decoded body of the reply, in pieces of any size. Memory stays bounded. */
 void meter_call_read(struct meter_call *call, const void *bytes, size_t len);
 
+/*
+ * Whether usage was asked for on the client's behalf. It does not expect the event that brings it,
+ * so meter_call_filter() is then called in the place of meter_call_read(), and gives the rest.
+ */
+bool meter_call_hides_usage(const struct meter_call *call);
+void meter_call_filter(struct meter_call *call, const char *bytes, size_t len, bool is_last,
+		       struct buffer *shown);
+
 struct meter_charge {
 	int64_t cost;
 	bool estimated; /* final usage never came, so this is the reservation less what is known */

@@ -52,8 +52,10 @@ static void inspect_chat(struct demand *demand)
 	openai_inspect(demand);
 	inspect_output(demand);
 	demand_each(demand, member(body, "messages"), inspect_message);
-	if (json_is_true(member(body, "stream")) &&
-	    !json_is_true(member(member(body, "stream_options"), "include_usage")))
+	demand->usage_added =
+		json_is_true(member(body, "stream")) &&
+		!json_is_true(member(member(body, "stream_options"), "include_usage"));
+	if (demand->usage_added)
 		demand_change(demand, "stream_options", "include_usage", json_true());
 }
 

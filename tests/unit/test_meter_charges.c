@@ -129,6 +129,25 @@ TEST(errors_are_free_unless_the_model_may_have_run)
 			    15000 * MICRO);
 }
 
+TEST(usage_that_the_client_did_not_ask_for_is_hidden_from_it)
+{
+#define TEXT "data: {'choices':[{'finish_reason':'stop'}],'usage':{'prompt_tokens':9}}\r\n\r\n"
+#define USAGE "data: {'choices':[],'usage':{'prompt_tokens':1000}}\r\n\r\n"
+	for (size_t step = 1; step < 200; step++) {
+		AUTO(metered) metered = {0};
+		const char *reply = requoted(&metered, TEXT USAGE "data: [DONE]");
+
+		metered_open(&metered, CHAT, "{'model':'gpt-4o','stream':true}");
+		assert_true(meter_call_hides_usage(metered.call));
+		for (size_t len = 0; *reply; reply += len) {
+			len = strnlen(reply, step);
+			meter_call_filter(metered.call, reply, len, !reply[len], &metered.sent);
+		}
+		assert_string_equal(metered.sent.bytes, requoted(&metered, TEXT "data: [DONE]"));
+		assert_int_equal(meter_call_charge(metered.call, 200, true).cost, 2500 * MICRO);
+	}
+}
+
 enum { MODEL = 1, UNCACHED, READ, WRITTEN, WRITTEN_HOUR, OUTPUT, SEARCHES = 8, REPORTED_COST };
 enum { REQUEST_FILE = 1, URL = 3 };
 
@@ -259,5 +278,6 @@ RUN_TESTS(cmocka_unit_test(usage_is_priced),
 	  cmocka_unit_test(without_final_usage_the_reservation_is_charged),
 	  cmocka_unit_test(a_broken_stream_is_charged_its_known_input_and_its_whole_limit),
 	  cmocka_unit_test(errors_are_free_unless_the_model_may_have_run),
+	  cmocka_unit_test(usage_that_the_client_did_not_ask_for_is_hidden_from_it),
 	  cmocka_unit_test(recordings_yield_their_counts_at_any_chunking),
 	  cmocka_unit_test(any_bytes_can_be_read_as_a_reply))

@@ -153,8 +153,13 @@ static void deliver(struct client *client, struct wire piece, bool is_last)
 			buffer_append(&exchange->count_reply, piece.next, piece.left);
 		return;
 	}
-	if (exchange->call && piece.left)
+	AUTO(buffer) shown = {0};
+	if (exchange->call && meter_call_hides_usage(exchange->call)) {
+		meter_call_filter(exchange->call, piece.next, piece.left, is_last, &shown);
+		piece = wire_of(shown.bytes, shown.len);
+	} else if (exchange->call) {
 		meter_call_read(exchange->call, piece.next, piece.left);
+	}
 	if (!exchange->reply_begun && is_last) {
 		AUTO(buffer) whole = {0};
 		mask_into(exchange, piece, true, &whole);
