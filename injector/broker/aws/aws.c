@@ -1,5 +1,6 @@
 #include "injector/broker/aws/aws.h"
 
+#include <fnmatch.h>
 #include <time.h>
 
 #include "injector/broker/aws/actions.h"
@@ -66,7 +67,7 @@ static const char *credential_in_header(struct request *request)
 
 static bool is_name(const char *text)
 {
-	return !text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789-_")] && strlen(text) < 64;
+	return strlen(text) < 64 && fnmatch("+([A-Za-z0-9_-])", text, FNM_EXTMATCH) == 0;
 }
 
 /* credential is ID/DATE/REGION/SERVICE/aws4_request. */
@@ -94,12 +95,10 @@ static int read_scope(struct request *request, const char *credential, struct aw
 			"only Signature Version 4 for one region can be redone; sign with that");
 	claim->region = parts.items[2];
 	claim->service = parts.items[3];
-	if (!aws_host_serves(site->host, claim->service, claim->region) &&
-	    !strings_contain(&claim->key->binding.hosts, site->host))
+	if (!aws_host_serves(site->host, claim->service, claim->region))
 		return object(objection, FORBIDDEN, "signature",
-			      "%s does not look like %s in %s; if it is, store %s with --host %s",
-			      site->host, claim->service, claim->region, claim->key->name,
-			      site->host);
+			      "%s is not %s in %s; sign for the host's own service and region",
+			      site->host, claim->service, claim->region);
 	if (aws_key_parse((const char *)claim->key->value->bytes, &request->arena, &key,
 			  &objection->error) < 0)
 		return object_as(objection, FORBIDDEN, "credential");

@@ -4,15 +4,25 @@
 
 static const char *const domains[] = {".amazonaws.com", ".amazonaws.com.cn", ".api.aws", ".on.aws"};
 
-/* Services that sign under a name unlike that in their hosts. */
-static const struct {
-	const char *label, *service;
-} renamed[] = {
-	{"email", "ses"},
-	{"pinpoint", "mobiletargeting"},
-	{"marketplace", "aws-marketplace"},
-	{"oidc", "sso-oauth"},
-	{"queue", "sqs"},
+/* "LABEL/SERVICE", for services that sign under a name unlike that in their hosts. */
+static const char *const renamed[] = {
+	"*marketplace/aws-marketplace",
+	"appconfigdata/appconfig",
+	"appstream2/appstream",
+	"cloudhsmv2/cloudhsm",
+	"cloudsearchdomain/cloudsearch",
+	"connect/execute-api",
+	"contact-lens/connect",
+	"email/ses",
+	"forecastquery/forecast",
+	"ivsrealtime/ivs",
+	"mail-manager/ses",
+	"memory-db/memorydb",
+	"migrationhub-config/mgh",
+	"oidc/sso-oauth",
+	"pinpoint/mobiletargeting",
+	"pinpoint/sms-voice",
+	"queue/sqs",
 };
 
 /* Extended shell patterns. */
@@ -45,12 +55,14 @@ static bool matches(const char *pattern, const char *text)
 
 static bool label_names(const char *label, const char *service)
 {
+	AUTO_FREE char *pair = xasprintf("%s/%s", label, service);
+
 	for (size_t i = 0; i < COUNT_OF(renamed); i++)
-		if (equal(label, renamed[i].label) && equal(service, renamed[i].service))
+		if (matches(renamed[i], pair))
 			return true;
-	/* As in bedrock-runtime, s3-fips and s3express-usw2-az1; or iot for iotdata. */
-	return starts_with(label, service) || starts_with(service, label) ||
-	       ends_with(label, service);
+	/* As in bedrock-runtime and s3-fips; or iot for iotdata. */
+	return (starts_with(label, service) && label[strlen(service)] == '-') ||
+	       strncasecmp(service, label, strlen(label)) == 0 || ends_with(label, service);
 }
 
 /* Only the last labels are AWS's choice: those before them can be a bucket's name. */
@@ -86,7 +98,7 @@ bool aws_host_serves(const char *host, const char *service, const char *region)
 static const char *guarded_actions(const char *service)
 {
 	for (size_t i = 0; i < COUNT_OF(guarded); i++)
-		if (equal(guarded[i].service, service))
+		if (strcasecmp(guarded[i].service, service) == 0)
 			return guarded[i].actions;
 	return NULL;
 }
