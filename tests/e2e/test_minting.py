@@ -99,6 +99,19 @@ def test_an_aws_session_carries_its_policy(vault, standin):
     assert aws.keys[0].fields["Policy"] == policy
 
 
+def test_the_broker_signs_with_a_minted_aws_session(vault, standin):
+    aws = AWS(standin)
+    standin.serve("s3.eu-west-1.amazonaws.com")
+    vault.set("ADMIN", aws.admin, "--admin")
+    flags = ["--mint", "aws", "--admin-key", "ADMIN", "--host", "s3.eu-west-1.amazonaws.com"]
+    vault.run("set", aws.variable, *flags, *params("role=r"))
+    signing = '--aws-sigv4 aws:amz:eu-west-1:s3 -u "$AWS_ACCESS_KEY_ID:$AWS_SECRET_ACCESS_KEY"'
+    assert vault.sh(f"curl -s {signing} https://s3.eu-west-1.amazonaws.com/").stdout == "ok"
+    headers = standin.requests[-1].headers
+    assert aws.keys[0].id in headers["Authorization"]
+    assert headers["X-Amz-Security-Token"] == "to/ken="
+
+
 @pytest.fixture
 def openrouter(vault, standin):
     account = OpenRouter(standin)
