@@ -6,6 +6,9 @@
 #include "injector/broker/map.h"
 #include "injector/broker/trust.h"
 
+/* Where resolvers also ask if the system has no resolv.conf to stand in for. */
+#define NAME_SERVER "127.0.0.1"
+
 /* The broker starts only at the first connection, too late to keep the command from running. */
 static int require_landlock(struct error *err)
 {
@@ -43,7 +46,7 @@ static void plan_names(const struct network_map *map, struct arena *arena,
 				      pattern->name);
 	}
 	show_text(network, "/etc/hosts", hosts.bytes, arena);
-	show_text(network, "/etc/resolv.conf", "nameserver " SHARED_ADDRESS "\n", arena);
+	show_text(network, "/etc/resolv.conf", "nameserver " NAME_SERVER "\n", arena);
 }
 
 static bool may_relay(const struct broker_plan *plan)
@@ -61,7 +64,7 @@ int broker_plan_network(const struct broker_plan *plan, struct arena *arena,
 	TRY(map_make(plan, arena, &map, err));
 	/* The broker relies on this order. */
 	*ARENA_PUSH(arena, network.listeners, network.listener_count) =
-		(struct listener){LISTENER_UDP, SHARED_ADDRESS, DNS_PORT};
+		(struct listener){LISTENER_UDP, NAME_SERVER, DNS_PORT};
 	for (size_t i = 0; i < map.door_count; i++)
 		*ARENA_PUSH(arena, network.listeners, network.listener_count) =
 			(struct listener){LISTENER_TCP, map.doors[i].address, map.doors[i].port};

@@ -256,7 +256,8 @@ static bool read_greeting(struct client *client)
 		return drop(client, "name");
 	if (client->site.allowed)
 		return open_site(client);
-	if (*name && client->gateway->received.policy.ask_hosts.value)
+	if (*name && client->gateway->received.policy.ask_hosts.value &&
+	    !request_is_routine(&(struct request_summary){.host = name}))
 		return client_go(client, ask_about_host);
 	object(&client->barred, FORBIDDEN, "host",
 	       "%s is not among this task's hosts; to allow it, add --allow-host %s",

@@ -2,6 +2,7 @@
 #include "injector/broker/gateway/held.h"
 #include "injector/broker/gateway/link.h"
 #include "injector/broker/rules/question.h"
+#include "injector/broker/rules/refusal.h"
 
 static bool refuse(struct client *client)
 {
@@ -106,9 +107,6 @@ bool exchange_refuse(struct client *client)
 {
 	struct exchange *exchange = &client->exchange;
 	const struct objection *objection = &exchange->objection;
-	struct buffer *out = &client->stream.out;
-	AUTO_FREE char *message = xasprintf("vault: %s", objection->error.message);
-	AUTO(buffer) body = {0};
 
 	exchange_settle(client, false);
 	upstream_free(TAKE(client->upstream));
@@ -118,18 +116,8 @@ bool exchange_refuse(struct client *client)
 		     objection->reason);
 	/* A client that waits for leave to send its body would otherwise never send it. */
 	client->must_close |= exchange->request.expects_continue;
-	meter_error_body(client->site.meter, objection->status, message, &body);
-	http_put_status(out, objection->status);
-	http_put_header(out, "Content-Type", "application/json");
-	http_put_header(out, "x-should-retry",
-			objection->status >= HTTP_STATUS_TOO_MANY_REQUESTS && !client->must_close
-				? "true"
-				: "false");
-	if (client->must_close)
-		http_put_header(out, "Connection", "close");
-	http_put_framing(out, (int64_t)body.len);
-	if (!exchange->request.head || !equal(exchange->request.head->method, "HEAD"))
-		buffer_append(out, body.bytes, body.len);
+	refusal_put(&client->stream.out, objection, &client->site, exchange->request.head,
+		    client->must_close);
 	return client_go(client, exchange_end);
 }
 

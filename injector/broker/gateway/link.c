@@ -108,7 +108,10 @@ void link_ask(struct client *client, struct report report)
 
 void link_refusal(struct gateway *gateway, struct request_summary request, const char *reason)
 {
-	const struct refusal refusal = {request, reason, request_is_routine(&request)};
+	/* Codex tries a WebSocket at every start, and then does without. */
+	bool falls_back = equal(reason, "websocket") && ends_with(request.path, "/responses");
+	const struct refusal refusal = {request, reason,
+					falls_back || request_is_routine(&request)};
 
 	link_report(gateway, &(struct report){REPORT_REFUSAL, .refusal = refusal});
 	link_flush(gateway);

@@ -12,6 +12,8 @@
 #define HANDSHAKE_TIME (30 * SECOND)
 #define IDLE_TIME (30 * SECOND)
 
+enum { OTHER_HTTPS_PORT = 8443 };
+
 #define unreachable(upstream, ...)        \
 	((upstream)->state = UNREACHABLE, \
 	 object(&(upstream)->objection, BAD_GATEWAY, "unreachable", __VA_ARGS__))
@@ -134,12 +136,19 @@ static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *context
 	on_event(upstream);
 }
 
+/* A relay to any other port is likely SSH or a database, whose clients know no proxy either. */
+static bool is_web(const struct site *site)
+{
+	return site->intercepted || site->tls || site->port == HTTP_PORT ||
+	       site->port == HTTPS_PORT || site->port == OTHER_HTTPS_PORT;
+}
+
 static const struct proxy *proxy_for(const struct gateway *gateway, const struct site *site)
 {
 	const struct proxy *proxy =
 		site->port == HTTP_PORT ? &gateway->plain_proxy : &gateway->tls_proxy;
 
-	if (!proxy->port || host_is_loopback(site->host) ||
+	if (!proxy->port || !is_web(site) || host_is_loopback(site->host) ||
 	    (gateway->unproxied && proxy_is_bypassed(gateway->unproxied, site->host, site->port)))
 		return NULL;
 	return proxy;
