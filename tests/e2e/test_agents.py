@@ -150,7 +150,7 @@ def test_a_running_task_outlasts_rekey(vault, standin):
     assert (
         task.run(FETCH).strip() == "200" and standin.requests[1].headers["x-api-key"] == KEY[::-1]
     )
-    assert not files_holding(KEY, vault.home)
+    assert not files_holding(vault.home, KEY)
     vault.run("audit", "verify")
 
 

@@ -18,7 +18,7 @@ FAULTS = {"crash": "signal=KILL:when={}", "full disk": "error=ENOSPC:when={}+"}
 def state(vault):
     """The changes on record, and what a task is given."""
     vault.run("audit", "verify")
-    kinds = [event["kind"] for event in vault.events()]
+    kinds = {(event["kind"], event["secret"]) for event in vault.events()}
     given = vault.sh("echo $OLD $NEW $NEWER", "--env", "*", "--no-mask", status=None)
     return kinds, given.returncode, given.stdout
 
