@@ -1,7 +1,6 @@
 #include "base/secret.h"
 
 #include <sodium.h>
-#include <stdalign.h>
 #include <string.h>
 #include <sys/prctl.h>
 
@@ -14,16 +13,55 @@ int secret_protect_process(struct error *err)
 	return 0;
 }
 
+/*
+ * A guarded allocation takes six system calls, so short secrets share one: each has a cell of a
+ * slab, which stays for the life of the process.
+ */
+enum { CELL_SIZE = 256, SLAB_CELLS = 63 };
+
+union cell {
+	union cell *next_free;
+	char bytes[CELL_SIZE];
+};
+
+static union cell *free_cells;
+
+static void *guarded(size_t count, size_t size)
+{
+	void *memory = sodium_allocarray(count, size);
+
+	if (!memory)
+		out_of_memory();
+	return memory;
+}
+
+static void release_cell(union cell *cell)
+{
+	sodium_memzero(cell, sizeof *cell);
+	cell->next_free = free_cells;
+	free_cells = cell;
+}
+
+static void *take_cell(void)
+{
+	if (!free_cells) {
+		union cell *slab = guarded(SLAB_CELLS, sizeof *slab);
+		for (size_t i = 0; i < SLAB_CELLS; i++)
+			release_cell(&slab[i]);
+	}
+	return TAKE_LEAVING(free_cells, free_cells->next_free);
+}
+
 struct secret *secret_new(size_t len)
 {
-	/* The allocation ends at a guard page, so only a whole number of words is aligned. */
+	/* An allocation ends at a guard page, so only a whole number of words is aligned. */
 	size_t word = alignof(struct secret);
 	size_t words = sizeof(struct secret) / word + len / word + 1;
-	struct secret *secret = sodium_allocarray(words, word);
+	bool in_cell = words * word <= CELL_SIZE;
+	struct secret *secret = in_cell ? take_cell() : guarded(words, word);
 
-	if (!secret)
-		out_of_memory();
 	secret->len = len;
+	secret->in_cell = in_cell;
 	memset(secret->bytes, 0, len + 1);
 	return secret;
 }
@@ -47,7 +85,10 @@ struct secret *secret_random(size_t len)
 
 void secret_free(struct secret *secret)
 {
-	sodium_free(secret);
+	if (secret && secret->in_cell)
+		release_cell((union cell *)secret);
+	else
+		sodium_free(secret);
 }
 
 int secret_read(int fd, struct secret **out, struct error *err)

@@ -1,13 +1,17 @@
 /* Keys and secret values: between guard pages, kept from swap and dumps, wiped when freed. */
 #pragma once
 
+#include <stdalign.h>
+#include <stdbool.h>
+
 #include "base/memory.h"
 
 enum { SECRET_MAX = 64 * 1024 };
 
 struct secret {
 	size_t len;
-	unsigned char bytes[]; /* followed by a NUL byte */
+	bool in_cell;
+	alignas(size_t) unsigned char bytes[]; /* followed by a NUL byte */
 };
 
 /* Starts libsodium, and shuts out core dumps and tracers. Call it before any secret is read. */
