@@ -62,9 +62,8 @@ static void mark_writable(struct trace *trace, json_t *task, json_t *path)
 	json_auto_t *link =
 		json_pack("{sO sO}", "from", json_object_get(task, "task"), "directory", path);
 	json_object_set(trace->writable, place, link);
-	do
+	for (bool more = true; more && !json_object_get(trace->above, place); more = go_up(place))
 		json_object_set(trace->above, place, link);
-	while (go_up(place));
 	trace->spreading = true;
 }
 

@@ -34,10 +34,10 @@ class Postgres:
             "local all all trust\nhost all all all scram-sha-256"
         )
         self.start()
-        self.sql("postgres", f"CREATE ROLE vault LOGIN PASSWORD '{PASSWORD}'")
+        self.sql("public", f"CREATE ROLE vault LOGIN PASSWORD '{PASSWORD}'")
 
     def start(self) -> None:
-        command = [self.bin / "postgres", "-D", self.data, "-k", self.data, "-h", "0.0.0.0"]
+        command = [self.bin / "postgres", "-FD", self.data, "-k", self.data, "-h", "0.0.0.0"]
         self.process = self.owner.spawn(command, stderr=subprocess.DEVNULL)
         ready = (self.bin / "pg_isready", "-h", self.data, "-dpostgres")
         wait_until(lambda: self.owner.host(*ready, status=None).returncode == 0, "PostgreSQL")
@@ -47,18 +47,24 @@ class Postgres:
         self.owner.host(self.bin / "pg_ctl", "stop", "-D", self.data, "-m", "immediate")
         self.process.wait()
 
+    def session(self, database: str) -> subprocess.Popen:
+        command = [self.bin / "psql", "-h", self.data, "-Utester", "-At", "postgres"]
+        return self.owner.spawn(command, env={"PGOPTIONS": f"-csearch_path={database}"})
+
     def sql(self, database: str, statement: str) -> str:
-        command = (self.bin / "psql", "-h", self.data, "-Utester", "-At", database)
-        return self.owner.host(*command, "-c", statement).stdout.strip()
+        rows, errors = self.session(database).communicate(statement)
+        assert not errors
+        return rows.strip()
 
     def new_database(self) -> str:
+        """A schema serves as one, and is far quicker to make."""
         name = f"vault{next(numbers)}"
-        self.sql("postgres", f"CREATE DATABASE {name} OWNER vault")
+        self.sql("public", f"CREATE SCHEMA {name} AUTHORIZATION vault")
         return name
 
 
 def url_of(database: str, address="127.0.0.1") -> str:
-    return f"postgresql://vault:{PASSWORD}@{address}/{database}"
+    return f"postgresql://vault:{PASSWORD}@{address}/postgres?options=-csearch_path%3D{database}"
 
 
 def ip(*commands: str, **options) -> None:
@@ -140,6 +146,9 @@ def fleet(new_vault, database):
     machines[0].init()
     for machine in machines[1:]:
         machine.enrol(machines[0])
+    for machine in machines:
+        # They share a file system, so each could otherwise use the others' keys.
+        machine.env["VAULT_KEY_FILE"] = machine.key_file
     yield machines
     for machine in machines:
         machine.close()

@@ -235,11 +235,12 @@ def test_trace_of_a_secret_follows_sharing_and_sub_tasks(vault, standin):
     vault.set("KEY", "made-up-key", "--host", "api.example.com")
     vault.run("agent", "add", "other")
     vault.run("share", "KEY", "--with", "other")
+    vault.set("OTHER", "made-up-other", "--host", "other.example.com", "--agent", "other")
     call = 'curl -s https://api.example.com -H "x-api-key: $KEY"'
-    vault.sh(f"{call}; {call}; vault exec --env '' -- true", "--agent", "other")
+    vault.sh(f"{call}; {call}; vault exec --env OTHER -- true", "--agent", "other")
 
     holder, child = vault.json("audit", "trace", "--secret", "KEY", "--agent", "default")
-    assert (holder["agent"], holder["secrets"]) == ("other", {"KEY": "brokered"})
+    assert (holder["agent"], holder["secrets"]["KEY"]) == ("other", "brokered")
     assert holder["hosts"] == {"api.example.com": 2}
     assert (child["link"], child["from"]) == ("sub-task", holder["task"])
     assert "give one of" in vault.fails("audit", "trace")

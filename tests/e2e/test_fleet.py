@@ -29,9 +29,8 @@ def spent(machine) -> float:
     return sum(row["spent_usd"] for row in machine.json("spend"))
 
 
-@pytest.mark.parametrize("suite", ["test_sql"])
-def test_unit_tests_pass_on_postgresql(database, suite):
-    program = PROJECT / os.environ.get("VAULT_BUILD", "build") / "tests" / suite
+def test_the_sql_wrapper_keeps_its_contract(database):
+    program = PROJECT / os.environ.get("VAULT_BUILD", "build") / "tests/test_sql"
     subprocess.run([program], env={"VAULT_TEST_URL": url_of(database)}, check=True)
 
 
@@ -140,6 +139,46 @@ def test_the_server_can_neither_read_a_secret_nor_undo_a_revocation(fleet, postg
     for table in tables:
         put_back(table)
     assert "a revocation may have been undone" in ash.fails("exec", "--", "true")
+
+
+def test_a_store_moves_to_postgresql_and_back(vault, database):
+    vault.set("KEY", "made-up-key")
+    vault.sh("true", "--env", "KEY")
+    vault.run("audit", "prune", "--before", "2999-01-01")
+    head, history = vault.run("audit", "head").stdout, vault.events()
+    shared = {"VAULT_URL": url_of(database), "VAULT_DIR": vault.home / "shared"}
+    local = {"VAULT_DIR": vault.home / "local"}
+
+    for number, (source, target) in enumerate([({}, shared), (shared, local)]):
+        backup = vault.home / f"{number}.backup"
+        vault.run("backup", backup, env=source)
+        vault.run("restore", backup, env=target)
+        vault.run("audit", "verify", "--head", head, env=target)
+        vault.sh('test "$KEY" = made-up-key', "--env", "KEY", env=target)
+    assert not (vault.home / "shared/vault.db").exists()
+    vault.env |= local
+    assert vault.events()[: len(history)] == history
+    assert len(vault.events("--kind", "task.start")) == 2
+
+
+def test_a_machine_that_is_cut_off_loses_the_write_lock(fleet, postgres, database):
+    ash, birch, _ = fleet
+    holder = postgres.session(database)
+    print("BEGIN; LOCK TABLE write_lock;", file=holder.stdin, flush=True)
+
+    def locks():
+        return postgres.sql(
+            database, "SELECT granted FROM pg_locks WHERE relation = 'write_lock'::regclass"
+        )
+
+    wait_until(lambda: locks() == "t", "the lock to be taken")
+    writer = birch.start("agent", "add", "first")
+    wait_until(lambda: "f" in locks(), "the writer to queue")
+    birch.cut()
+    holder.communicate("COMMIT;")
+    ash.run("agent", "add", "second")
+    assert "cannot reach" in writer.communicate()[1]
+    assert [event["agent"] for event in ash.events("--kind", "agent.add")] == ["default", "second"]
 
 
 @pytest.mark.parametrize(

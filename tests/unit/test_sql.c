@@ -1,5 +1,6 @@
 /* The wrapper's contract. With $VAULT_TEST_URL it runs on that PostgreSQL database instead. */
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -168,6 +169,58 @@ TEST(writers_take_turns)
 	assert_int_equal(count(*state), WRITERS * WRITES);
 }
 
+struct heard {
+	int socket;
+	int notifications;
+};
+
+static void on_moved(void *context, int socket)
+{
+	((struct heard *)context)->socket = socket;
+}
+
+static void on_notified(void *context)
+{
+	((struct heard *)context)->notifications++;
+}
+
+static void receive(struct sql *db, const struct heard *heard)
+{
+	assert_int_equal(poll(&(struct pollfd){heard->socket, POLLIN}, 1, MINUTE), 1);
+	sql_receive(db);
+}
+
+TEST(a_listener_outlasts_its_connection)
+{
+	if (!sql_is_shared(*state))
+		skip();
+	struct heard heard = {.socket = -1};
+	const struct sql_listener listener = {on_moved, on_notified, &heard};
+	AUTO(sql) *db = connect_again();
+	struct error err;
+
+	assert_ok(sql_listen(db, &listener, &err));
+	assert_ok(sql_begin(db, SQL_READ, &err));
+	assert_int_equal(count(db), 0);
+	assert_ok(sql_run(*state,
+			  "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+			  " WHERE datname = current_database() AND state = 'idle in transaction'",
+			  NULL, &err));
+	while (heard.socket >= 0)
+		receive(db, &heard);
+	/* The rest of a transaction must not run on a new connection. */
+	assert_int_equal(add(db, 1, NULL, &err), -ENOTCONN);
+	sql_rollback(db);
+	while (sql_has_table(db, "things", &err) < 0)
+		usleep(10000);
+
+	assert_ok(sql_begin(*state, SQL_WRITE, &err));
+	assert_ok(sql_notify(*state, &err));
+	assert_ok(sql_commit(*state, &err));
+	while (heard.notifications == 0)
+		receive(db, &heard);
+}
+
 static struct stat log_file(void)
 {
 	AUTO_FREE char *log = xasprintf("%s-wal", path);
@@ -237,6 +290,7 @@ RUN_TESTS(WITH_DATABASE(values_come_back_as_they_went_in),
 	  WITH_DATABASE(a_failed_transaction_leaves_nothing),
 	  WITH_DATABASE(a_reader_keeps_its_snapshot_through_a_long_write),
 	  WITH_DATABASE(the_wait_for_the_write_lock_ends), WITH_DATABASE(writers_take_turns),
+	  WITH_DATABASE(a_listener_outlasts_its_connection),
 	  WITH_DATABASE(the_log_stays_small_and_private),
 	  WITH_DATABASE(scrubbing_waits_for_readers_and_leaves_no_trace),
 	  WITH_DATABASE(a_damaged_file_is_named))
