@@ -121,7 +121,8 @@ static void inspect_options(struct demand *demand)
 	else if (speed && !equal(speed, "standard"))
 		demand_unbounded(demand, "the speed", speed);
 	/* Left out, the region is the workspace's choice. */
-	demand->regional = !listed("global", region);
+	demand->maybe_regional = !region;
+	demand->regional = region && !equal(region, "global");
 	if (member(body, "container") || member(member(body, "resumption"), "token"))
 		demand->fills_window = demand->uncountable = true;
 	demand_each(demand, member(member(body, "context_management"), "edits"),
@@ -167,8 +168,12 @@ static void limit(struct demand *demand, int64_t tokens)
 static void add_pass(struct usage *usage, const json_t *counts)
 {
 	int64_t written = count_at(counts, "cache_creation_input_tokens");
+	const json_t *lifetimes = member(counts, "cache_creation");
+	/* Writes whose lifetime is not reported count as the dearest that were asked for. */
 	int64_t for_an_hour =
-		count_at(member(counts, "cache_creation"), "ephemeral_1h_input_tokens");
+		usage->demand->may_be[TOKENS_CACHE_WRITE_HOUR]
+			? MAX(written - count_at(lifetimes, "ephemeral_5m_input_tokens"), 0)
+			: count_at(lifetimes, "ephemeral_1h_input_tokens");
 
 	usage_add_pass(usage, json_text_at(counts, "model"),
 		       (struct tokens){{
@@ -205,7 +210,8 @@ static void read_usage(const struct reply *reply, struct usage *usage)
 	usage->searches = count_at(member(counts, "server_tool_use"), "web_search_requests");
 	usage_note_tier(usage, json_text_at(counts, "speed"));
 	usage_note_cost(usage, counts);
-	usage->regional = listed("us", json_text_at(counts, "inference_geo"));
+	if (member(counts, "inference_geo"))
+		usage->regional = listed("us", json_text_at(counts, "inference_geo"));
 	usage->input_final = count_at(first, "input_tokens") > 0;
 	usage->final = member(last, "output_tokens") &&
 		       (reply->form != REPLY_EVENTS || reply_count(reply, "delta.stop_reason") > 0);

@@ -12,8 +12,8 @@ struct pass {
 
 struct usage {
 	struct arena *arena;
-	bool complete;       /* the reply came to its end */
-	int64_t generations; /* that were asked for */
+	bool complete;               /* the reply came to its end */
+	const struct demand *demand; /* without its request and body, which have gone */
 
 	struct pass *passes;
 	size_t pass_count;

@@ -57,7 +57,7 @@ struct meter_charge meter_call_charge(struct meter_call *call, int status, bool 
 	struct usage usage = {
 		.arena = &call->arena,
 		.complete = reply_complete,
-		.generations = call->demand.generations,
+		.demand = &call->demand,
 		.priority = call->demand.priority,
 		.regional = call->demand.regional,
 	};

@@ -112,5 +112,5 @@ int64_t cost_at_worst(const struct demand *demand, int64_t limit)
 		scaled(demand_output(demand, limit), worst_rate(demand, TOKENS_OUTPUT), MILLION);
 
 	return cost_with_surcharges(&demand->price, cost_sum(input, output), demand->priority,
-				    demand->regional);
+				    demand->regional || demand->maybe_regional);
 }

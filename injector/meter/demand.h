@@ -27,7 +27,8 @@ struct demand {
 
 	bool usage_added; /* the stream will have an event that the client did not ask for */
 	bool priority;
-	bool regional; /* may pay the surcharge for staying in one region */
+	bool regional;       /* pays the surcharge for staying in one region */
+	bool maybe_regional; /* or may, by a setting that the request does not show */
 
 	const char *unbounded; /* the first feature whose cost has no bound */
 	const char *malformed; /* the first field that a provider might read otherwise than we do */

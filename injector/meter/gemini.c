@@ -185,8 +185,9 @@ static void read_usage(const struct reply *reply, struct usage *usage)
 	usage->searches = (int64_t)json_array_size(searches);
 	/* Every piece of a stream has a running count, and only this tells the last from the rest.
 	 */
-	bool finished = reply_count(reply, "candidates.finishReason") >= usage->generations ||
-			reply_count(reply, "promptFeedback.blockReason") > 0;
+	bool finished =
+		reply_count(reply, "candidates.finishReason") >= usage->demand->generations ||
+		reply_count(reply, "promptFeedback.blockReason") > 0;
 	usage->final = reply->form == REPLY_OBJECT || (finished && usage->complete);
 }
 

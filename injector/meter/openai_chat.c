@@ -1,4 +1,5 @@
 /* OpenAI Chat Completions and embeddings, and the hosts that copy them. */
+#include <fnmatch.h>
 #include <sys/param.h>
 
 #include "injector/meter/openai.h"
@@ -25,6 +26,14 @@ static void inspect_message(struct demand *demand, json_t *message)
 		demand_unbounded(demand, "the field", "audio");
 }
 
+/* OpenAI's newer models take only max_completion_tokens. Other hosts may silently ignore it. */
+static bool knows_newer_limit(const struct demand *demand)
+{
+	return openai_is_host(demand) ||
+	       fnmatch("@(gpt-[0-9]|o[0-9]|gemini-|claude-)*", demand->model, FNM_EXTMATCH) == 0 ||
+	       equal(demand->request->host, "openrouter.ai");
+}
+
 static void inspect_output(struct demand *demand)
 {
 	const json_t *body = demand->body, *prediction = member(body, "prediction");
@@ -34,6 +43,8 @@ static void inspect_output(struct demand *demand)
 	size_t index = 0;
 
 	demand->limit = MAX(older, newer);
+	if (older == NO_LIMIT && newer != NO_LIMIT && !knows_newer_limit(demand))
+		demand_change(demand, NULL, "max_tokens", json_integer(newer));
 	demand->generations = demand_number(demand, body, "n", 1);
 	demand->generations = MAX(demand->generations, 1);
 	/* Predicted tokens that are rejected are billed as output. */
@@ -62,10 +73,10 @@ static void inspect_chat(struct demand *demand)
 static void limit_chat(struct demand *demand, int64_t tokens)
 {
 	static const char *const keys[] = {"max_tokens", "max_completion_tokens"};
+	const char *surest = keys[knows_newer_limit(demand)];
 
-	/* OpenAI's newer models take only the second; other hosts may know only the first. */
-	if (demand->limit == NO_LIMIT)
-		demand_change(demand, NULL, keys[openai_is_host(demand)], json_integer(tokens));
+	if (demand->limit == NO_LIMIT || member(demand->patch, surest))
+		demand_change(demand, NULL, surest, json_integer(tokens));
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
 		if (demand_number(demand, demand->body, keys[i], 0) > tokens)
 			demand_change(demand, NULL, keys[i], json_integer(tokens));
@@ -84,7 +95,7 @@ static void read_usage(const struct reply *reply, struct usage *usage)
 	usage_note_tier(usage, json_string_value(tier));
 	/* Some hosts send a running count with every event. */
 	usage->final = reply->form != REPLY_EVENTS ||
-		       reply_count(reply, "choices.finish_reason") >= usage->generations ||
+		       reply_count(reply, "choices.finish_reason") >= usage->demand->generations ||
 		       (usage->complete && reply_count(reply, "usage") == 1);
 }
 

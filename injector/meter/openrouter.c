@@ -62,7 +62,7 @@ void openrouter_limit_price(struct demand *demand)
 	if (demand->has_files)
 		demand_unbounded(demand, "the parsing of content of the type", "file");
 	/* Some hosts of a model are regional ones. */
-	demand->regional = true;
+	demand->maybe_regional = true;
 	for (enum token_kind kind = 0; kind < COUNT_OF(keys); kind++) {
 		int64_t rate = cost_rate(&demand->price, kind, demand->input);
 		lower_ceiling(ceiling, keys[kind],

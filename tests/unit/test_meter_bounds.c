@@ -245,8 +245,8 @@ TEST(only_the_limit_changes_when_it_is_lowered)
 		 "'service_tier':'default','max_completion_tokens':4096}"},
 		{"openai llm.example.com /a/b/chat/completions",
 		 "{'model':'gpt-4o','max_tokens':null,'stream':true,'stream_options':null}",
-		 "{'model':'gpt-4o','max_tokens':4096,'stream':true,"
-		 "'stream_options':{'include_usage':true}}"},
+		 "{'model':'gpt-4o','max_tokens':null,'stream':true,"
+		 "'stream_options':{'include_usage':true},'max_completion_tokens':4096}"},
 		{RESPONSES, "{" ASTRA ",'service_tier':'auto'}",
 		 "{" ASTRA ",'service_tier':'default','max_output_tokens':4096}"},
 		{GEMINI, "{ }", "{'generationConfig':{'maxOutputTokens':4096}}"},
@@ -256,7 +256,7 @@ TEST(only_the_limit_changes_when_it_is_lowered)
 		 "{'model':'anthropic/claude-sonnet-4.5','provider':{'max_price':{'prompt':1,"
 		 "'completion':999}}}",
 		 "{'model':'anthropic/claude-sonnet-4.5','provider':{'max_price':{'prompt':1.0,"
-		 "'completion':16.5}},'max_tokens':4096}"},
+		 "'completion':16.5}},'max_completion_tokens':4096}"},
 	};
 
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -295,6 +295,48 @@ TEST(a_model_without_a_known_limit_is_given_one_unless_it_is_free)
 	assert_int_equal(metered_open(&metered, target, "{'model':'m0'}")->wanted, 0);
 	metered_fit(&metered, 0);
 	assert_sent(&metered, "{'model':'m0'}");
+}
+
+TEST(a_host_that_may_ignore_the_newer_limit_gets_the_older_one_too)
+{
+	AUTO(metered) metered = {0};
+
+	metered_price(&metered, (struct price){"m1", .rates = {amount_of(0), amount_of(DOLLAR)}});
+	metered_open(&metered, "openai localhost /chat/completions",
+		     "{'model':'m1','max_completion_tokens':9000}");
+	metered_fit(&metered, 5000 * MICRO);
+	assert_sent(&metered, "{'model':'m1','max_completion_tokens':5000,'max_tokens':5000}");
+}
+
+/* Whatever is accepted must be sent as JSON that names the lowered limit and keeps the rest. */
+TEST(a_damaged_body_is_refused_or_patched_soundly)
+{
+	static const char damage[] = "{}[]\",:\\ 1\n";
+	uint64_t seed = 3;
+	size_t accepted = 0;
+
+	for (int round = 0; round < 20000; round++) {
+		AUTO(metered) metered = {0};
+		char *body =
+			requoted(&metered, "{'generationConfig':{'topK':1,'a':[{},'}']} ,"
+					   "'labels':{'k\\'':'\\\\','':[1,[2]]},'store':true}");
+		struct error err;
+
+		for (int i = 0; i < 2; i++)
+			body[random_below(&seed, strlen(body))] =
+				damage[random_below(&seed, strlen(damage))];
+		if (metered_try(&metered, GEMINI, body, &err) < 0)
+			continue;
+		metered_fit(&metered, metered.bound->minimum);
+		json_auto_t *before = json_loads(body, 0, NULL);
+		json_auto_t *after = json_loads(metered.sent.bytes, JSON_REJECT_DUPLICATES, NULL);
+		json_auto_t *limit =
+			json_pack("{s{si}}", "generationConfig", "maxOutputTokens", 4096);
+		json_object_update_recursive(before, limit);
+		assert_true(json_equal(before, after));
+		accepted++;
+	}
+	assert_true(accepted > 100);
 }
 
 TEST(a_token_count_lowers_the_bound)
@@ -379,6 +421,8 @@ RUN_TESTS(cmocka_unit_test(a_small_call_reserves_little_more_than_its_output),
 	  cmocka_unit_test(only_the_limit_changes_when_it_is_lowered),
 	  cmocka_unit_test(a_lowered_call_costs_at_most_what_was_granted_and_not_much_less),
 	  cmocka_unit_test(a_model_without_a_known_limit_is_given_one_unless_it_is_free),
+	  cmocka_unit_test(a_host_that_may_ignore_the_newer_limit_gets_the_older_one_too),
+	  cmocka_unit_test(a_damaged_body_is_refused_or_patched_soundly),
 	  cmocka_unit_test(a_token_count_lowers_the_bound),
 	  cmocka_unit_test(content_that_can_change_is_not_counted),
 	  cmocka_unit_test(routes_are_free_paid_or_unknown))

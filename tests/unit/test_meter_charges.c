@@ -36,6 +36,9 @@ TEST(usage_is_priced)
 		 "{'usage':{'input_tokens':1000,'output_tokens':0,'inference_geo':'us',"
 		 "'server_tool_use':{'web_search_requests':2}}}",
 		 3300 + 20000},
+		{MESSAGES,
+		 "{'model':'claude-sonnet-4-5','inference_geo':'us','cache_control':{'ttl':'1h'}}",
+		 "{'usage':{'cache_creation_input_tokens':1000,'output_tokens':0}}", 6600},
 		{CHAT, GPT, "{'usage':{'prompt_tokens':1000,'completion_tokens':200}}", 5500},
 		{CHAT, GPT,
 		 ": a comment with {'\r\n\r\ndata: "

@@ -15,7 +15,7 @@ static int run(const struct invocation *call, struct error *err)
 	struct price_list list = {0};
 	size_t skipped = 0;
 
-	TRY(read_file(equal(path, "-") ? "/dev/stdin" : path, FILE_MAX, &file, err));
+	TRY(read_file(path, FILE_MAX, &file, err));
 	if (prices_from_litellm(&file, price_date_today(call->arena), call->arena, &list, &skipped,
 				err) < 0)
 		return fail_within(err, "cannot import %s", path);
