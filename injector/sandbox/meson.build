@@ -16,6 +16,7 @@ sandbox_sources = files(
   'publish.c',
   'sandbox.c',
   'toolchains.c',
+  'trial.c',
   'usage.c',
   'view.c',
   'watch.c',

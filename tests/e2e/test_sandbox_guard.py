@@ -1,0 +1,148 @@
+"""The workspace's files that the host runs, and its .env files."""
+
+import os
+
+import pytest
+
+from driver import wait_until
+
+IDENTITY = "[user]\n\tname = Ada Example\n\temail = ada@example.test\n"
+
+
+def make_repository(vault):
+    vault.write(vault.home / ".gitconfig", IDENTITY)
+    vault.host("sh", "-c", "git init -qb main && git commit -qm first --allow-empty")
+    return vault
+
+
+@pytest.fixture
+def repository(vault):
+    return make_repository(vault)
+
+
+def setting(vault, key):
+    return vault.host("git", "config", key, status=None).stdout.strip()
+
+
+def waiting_task(vault, before, after="true"):
+    task = vault.start("exec", "--", "sh", "-c", f"{before}; echo ready; read line; {after}")
+    assert task.stdout.readline() == "ready\n"
+    return task
+
+
+def test_hooks_and_settings_cannot_be_changed_or_swapped(any_vault):
+    make_repository(any_vault)
+    any_vault.write(".envrc", "original")
+    any_vault.write(".vscode/tasks.json", "original")
+    any_vault.write("scripts/check", "original")
+    (any_vault.workspace / ".git/hooks/pre-push").symlink_to("../../scripts/check")
+    attempts = [
+        "echo x >.git/hooks/pre-commit",
+        "mv .git/hooks .git/old",
+        "mv .git old",
+        "echo x >.envrc",
+        "rm .envrc",
+        "echo x >.vscode/tasks.json",
+        "mv .vscode old",
+        "echo x >scripts/check",
+        "mv scripts old",
+    ]
+    script = "".join(f"({line}) && echo '{line}'; " for line in attempts) + "touch scripts/new"
+    assert any_vault.sh(script).stdout == ""
+
+
+def test_a_guarded_path_can_be_granted(vault):
+    path = vault.write(".envrc", "original")
+    vault.sh("echo changed >.envrc", "--write", path)
+    assert path.read_text() == "changed\n"
+
+
+def test_new_settings_are_moved_aside(any_vault):
+    result = any_vault.sh("echo planted >.envrc; mkdir .vscode; chmod a-w .")
+    assert sorted(os.listdir(any_vault.workspace)) == [".envrc.untrusted", ".vscode.untrusted"]
+    assert "rename it to keep it" in result.stderr
+
+
+def test_a_new_repository_is_kept_without_its_hooks(vault):
+    vault.sh("git init -q && echo planted >.git/hooks/pre-commit")
+    assert not (vault.workspace / ".git/hooks/pre-commit").exists()
+    vault.host("git", "status")
+
+
+@pytest.mark.parametrize(
+    "planting",
+    [
+        "git config core.fsmonitor planted",
+        r"printf '[CORE] FsMonitor=plan\\\nted\r\n' >>.git/config",
+        r"printf '[user]name=\"a\" ;[x]\n[core]\rfsmonitor=planted' >>.git/config",
+        "git config -f extra core.fsmonitor planted; git config include.path ../extra",
+        "git config core.fsmonitor planted; chmod a-w .git",
+        "git config core.fsmonitor planted; mv .git/config c; ln -s ../c .git/config",
+        "cp -r .git c; git config -f c/config core.fsmonitor planted; echo ../c >.git/commondir",
+        "git config extensions.worktreeConfig true; git config --worktree core.fsmonitor planted",
+    ],
+)
+def test_harmful_git_configuration_is_undone(repository, planting):
+    repository.host("git", "config", "core.fsmonitor", "false")
+    assert ".untrusted" in repository.sh(planting).stderr
+    assert setting(repository, "core.fsmonitor") == "false"
+
+
+def test_git_configuration_is_undone_while_the_task_runs(any_vault):
+    make_repository(any_vault)
+    waiting_task(any_vault, "git remote add kept https://example.test/r; git config alias.x '!y'")
+    wait_until(lambda: not setting(any_vault, "alias.x"), "the alias to go")
+    assert setting(any_vault, "remote.kept.url") == "https://example.test/r"
+
+
+def test_the_next_run_tidies_up_after_a_crash(vault):
+    task = waiting_task(vault, "echo planted >.mcp.json")
+    task.kill()
+    task.wait()
+    assert ".mcp.json.untrusted" in vault.sh("test ! -e .mcp.json").stderr
+    assert vault.sh("true").stderr == ""
+
+
+def test_untracked_env_files_read_as_empty(any_vault):
+    make_repository(any_vault)
+    for name in (".env", "apps/web/.env.local", ".env.example", ".env.test"):
+        any_vault.write(name, f"FROM={name}\n")
+    any_vault.host("git", "add", ".env.test")
+    script = "git add -f .env; mv apps moved; ln .env copy; cat .env* */web/.env* copy"
+    for _ in range(2):
+        assert any_vault.sh(script, status=1).stdout == "FROM=.env.example\nFROM=.env.test\n"
+    assert any_vault.sh("cat .env", "--read", ".env").stdout == "FROM=.env\n"
+
+
+def test_an_env_file_is_masked_again_after_an_editor_replaces_it(any_vault):
+    path = any_vault.write(".env", "KEY=old")
+    task = waiting_task(any_vault, "true", "while test -s .env; do sleep 0.02; done; echo masked")
+    any_vault.write("saved", "KEY=new").rename(path)
+    assert task.communicate("\n", timeout=60)[0] == "masked\n"
+    assert path.read_text() == "KEY=new"
+
+
+def test_a_forged_worktree_shows_no_other_repository(repository):
+    repository.host("git", "worktree", "add", "-q", "../real")
+    other = repository.mkdir(repository.home / "other")
+    repository.write(other / ".git", (repository.home / "real/.git").read_text())
+    repository.sh(f"test ! -e {repository.workspace}", cwd=other)
+
+
+def test_a_sub_task_keeps_its_parents_protections(any_vault):
+    make_repository(any_vault)
+    any_vault.write(".env", "KEY=value")
+    tool = any_vault.write(any_vault.home / "private/tool", "#!/bin/sh\necho ran", 0o755)
+    script = f"""
+        vault exec --read .env -- cat .env
+        vault exec -- cat .env
+        vault exec --write .git/hooks -- touch .git/hooks/a
+        (cd .git && vault exec -- touch hooks/b)
+        (cd .git/hooks && vault exec -- sh -c 'touch c || echo read-only')
+        ln -s {tool.parent} link; vault exec --read link -- ls link/
+        vault exec -- {tool}
+        vault exec -- touch allowed
+    """
+    assert any_vault.sh(script).stdout == "read-only\n"
+    assert not {"a", "b", "c"} & set(os.listdir(any_vault.workspace / ".git/hooks"))
+    assert (any_vault.workspace / "allowed").exists()
