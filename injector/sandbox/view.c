@@ -193,13 +193,12 @@ static void add_devices(struct view *view)
 
 static int add_programs(struct view *view, struct error *err)
 {
-	const char *command = path_real(view->arena, "/proc/self/exe"), *helper = NULL;
+	const char *command = NULL, *helper = NULL;
 
 	TRY(helper_path(HELPER_NAME, view->arena, &helper, err));
 	layout_add(&view->layout, MOUNT_PROGRAM, HELPER_INSIDE)->source = helper;
-	if (command)
-		layout_add(&view->layout, MOUNT_PROGRAM, SANDBOX_RUN "/bin/vault")->source =
-			command;
+	TRY(helper_path("vault", view->arena, &command, err));
+	layout_add(&view->layout, MOUNT_PROGRAM, SANDBOX_RUN "/bin/vault")->source = command;
 	return 0;
 }
 

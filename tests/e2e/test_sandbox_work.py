@@ -148,7 +148,7 @@ def test_a_kept_home_lasts_and_cannot_redirect_a_mount(any_vault):
 def test_a_published_port_carries_data_both_ways(any_vault):
     server = """import socket
 server = socket.create_server(("127.0.0.1", 8123)); print(flush=True)
-client = server.accept()[0]; client.sendall(client.makefile("rb").read()[::-1]); input()"""
+client = server.accept()[0]; client.sendall(client.makefile("rb").read()[::-1])"""
     task = any_vault.start("exec", "--publish", "8123", "--", "python3", "-Sc", server)
     task.stdout.readline()
     assert "8123" in any_vault.fails("exec", "--publish", "8123", "--", "true")
@@ -186,3 +186,7 @@ def test_a_refused_loopback_names_apparmor(vault):
     message = vault.host(*command, status=125, **quiet).stderr
     assert "AppArmor" in message and "profile" in message
     assert os.listdir(vault.workspace) == []
+
+
+def test_ipv4_counts_as_configured(vault):
+    assert vault.sh("getent ahostsv4 localhost").stdout.startswith("127.0.0.1 ")

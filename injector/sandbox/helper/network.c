@@ -18,16 +18,6 @@ struct address {
 	socklen_t len;
 };
 
-int raise_loopback(struct error *err)
-{
-	AUTO_FD control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
-
-	if (control < 0 || ioctl(control, SIOCSIFFLAGS, &request) < 0)
-		return fail_in_namespace(err, "bring up loopback");
-	return 0;
-}
-
 static struct address address_of(const char *text, uint16_t port)
 {
 	struct address address = {0};
@@ -59,6 +49,19 @@ static int adopt_address(int fd, const struct address *address)
 		return -1;
 	request.ifr_netmask = single.any;
 	return ioctl(fd, SIOCSIFNETMASK, &request);
+}
+
+int raise_loopback(struct error *err)
+{
+	AUTO_FD control = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING};
+	/* With only 127.0.0.1, getaddrinfo() takes IPv4 for absent when given AI_ADDRCONFIG. */
+	const struct address second = address_of("127.0.0.2", 0);
+
+	if (control < 0 || ioctl(control, SIOCSIFFLAGS, &request) < 0 ||
+	    adopt_address(control, &second) < 0)
+		return fail_in_namespace(err, "bring up loopback");
+	return 0;
 }
 
 static int bind_inside(int fd, const struct address *address)
