@@ -46,7 +46,7 @@ helpers += {
     'sources': [
       files('gateway/client.c', 'gateway/confine.c', 'gateway/exchange.c', 'gateway/forward.c'),
       files('gateway/held.c', 'gateway/link.c', 'gateway/main.c', 'gateway/stream.c'),
-      files('gateway/tls.c', 'gateway/upstream.c'),
+      files('gateway/reply.c', 'gateway/tls.c', 'gateway/upstream.c'),
     ],
     'dependencies': [
       broker_rules,

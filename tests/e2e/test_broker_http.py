@@ -41,14 +41,14 @@ def test_each_event_arrives_before_the_next_is_sent(caller, standin):
     def events(_, reply):
         reply.start()
         for number in range(3):
-            reply.event(number)
+            reply.event(f"{number} {KEY[0]}")
             assert heard.acquire(timeout=60)
 
     standin.serve(HOST, events)
-    caller.send(f"curl -sN https://{HOST}/ {BEARER}")
+    caller.send(f"curl -sN https://{HOST}/ {BEARER} | sed -u 's/$/|/'")
     for number in range(3):
-        assert caller.process.stdout.readline() == f"data: {number}\n"
-        assert caller.process.stdout.readline() == "\n"
+        assert caller.process.stdout.readline() == f"data: {number} {KEY[0]}|\n"
+        assert caller.process.stdout.readline() == "|\n"
         heard.release()
 
 
@@ -150,7 +150,18 @@ def test_an_old_client_gets_no_chunks(caller, standin):
     assert caller.send_bytes(f"GET / HTTP/1.0\r\nHost: {HOST}\r\n\r\n").endswith("\r\n\r\nab")
 
 
-def test_a_request_is_never_sent_twice(caller, standin):
+def test_a_get_is_sent_again_if_its_idle_connection_was_closing(caller, standin):
+    def serve_once(request, reply):
+        if request.connection == 1:
+            reply.hang_up()
+        reply.send("again")
+
+    caller.curl("/opens-the-connection")
+    standin.serve(HOST, serve_once)
+    assert caller.curl("/").text == "again"
+
+
+def test_a_post_is_never_sent_twice(caller, standin):
     caller.curl("/opens-the-connection")
     standin.serve(HOST, lambda _, reply: reply.hang_up())
     assert caller.post("/pay", {}).status == 502

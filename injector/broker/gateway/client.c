@@ -7,6 +7,9 @@
 /* Some clients send a request again when it has had no answer for a minute. */
 #define LONGEST_WAIT (50 * SECOND)
 
+/* So that a fast download does not hold up the other connections. */
+enum { STEPS_IN_A_TURN = 16 };
+
 static const struct timeval pause_between_tries = {.tv_usec = 100000};
 
 static bool finish(struct client *client)
@@ -22,6 +25,7 @@ static void client_free(struct client *client)
 	stream_cleanup(&client->stream);
 	http_reader_cleanup(&client->reader);
 	event_release(&client->timer);
+	event_release(&client->resume);
 	free(client);
 }
 
@@ -29,10 +33,14 @@ void client_wake(void *context)
 {
 	struct client *client = context;
 
-	while (client->step(client))
-		continue;
-	if (!client->step)
-		client_free(client);
+	for (int steps = 0; steps < STEPS_IN_A_TURN; steps++) {
+		if (client->step(client))
+			continue;
+		if (!client->step)
+			client_free(client);
+		return;
+	}
+	evtimer_add(client->resume, &(struct timeval){0});
 }
 
 static void on_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *client)
@@ -283,6 +291,7 @@ void client_accept(struct gateway *gateway, const struct door *door, int fd)
 	client->door = door;
 	client->id = ++gateway->clients_served * CONNECTIONS_MAX + slot;
 	client->timer = evtimer_new(gateway->events, on_timer, client);
+	client->resume = evtimer_new(gateway->events, on_timer, client);
 	stream_open(&client->stream, gateway->events, fd, client_wake, client);
 	/* At a host's own address the server may be the one to speak first. */
 	if (door->host)

@@ -4,7 +4,8 @@
  *
  *	client.c	which host, and whether it is relayed, intercepted or refused
  *	exchange.c	one request: judged, collected, approved, priced and admitted
- *	forward.c	that request on its way out, and its reply on its way back
+ *	forward.c	that request on its way out
+ *	reply.c		its reply on its way back
  */
 #pragma once
 
@@ -31,6 +32,8 @@ struct exchange {
 	struct admission admission;
 	struct settlement settlement;
 
+	struct buffer outgoing; /* a held body, as it is sent */
+	size_t outgoing_sent;
 	bool has_left;
 	bool request_sent;
 	bool reply_begun;
@@ -46,6 +49,7 @@ struct client {
 	const struct door *door;
 	int64_t id;
 	client_step *step;
+	struct event *resume; /* after it has let the others have a turn */
 	struct stream stream;
 	struct site site;
 	struct upstream *upstream;

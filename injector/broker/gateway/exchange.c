@@ -42,6 +42,7 @@ void exchange_cleanup(struct client *client)
 	inflater_free(exchange->inflater);
 	mask_stream_free(exchange->mask);
 	buffer_cleanup(&exchange->body);
+	buffer_cleanup(&exchange->outgoing);
 	buffer_cleanup(&exchange->reply_head);
 	buffer_cleanup(&exchange->count_reply);
 	request_cleanup(&exchange->request);
@@ -110,6 +111,8 @@ bool exchange_refuse(struct client *client)
 
 	exchange_settle(client, false);
 	upstream_free(TAKE(client->upstream));
+	buffer_cleanup(&exchange->body);
+	held_release(client);
 	link_refusal(client->gateway,
 		     exchange->request.site ? request_summary_of(&exchange->request)
 					    : (struct request_summary){.host = client->site.host},
@@ -270,7 +273,9 @@ static bool read_head(struct client *client)
 	}
 	if (request_judge(request, &client->gateway->received.policy, &exchange->objection) < 0)
 		return refuse(client);
-	return client_go(client, held_is_needed(request) ? collect : exchange_admit);
+	if (!held_is_needed(request))
+		return client_go(client, exchange_admit);
+	return held_make_room(client) < 0 ? refuse(client) : client_go(client, collect);
 }
 
 bool exchange_begin(struct client *client)

@@ -1,5 +1,7 @@
 #include "injector/broker/gateway/held.h"
 
+#include <sys/param.h>
+
 #include "injector/broker/aws/aws.h"
 
 bool held_is_needed(const struct request *request)
@@ -8,14 +10,26 @@ bool held_is_needed(const struct request *request)
 	       aws_needs_body(request);
 }
 
+static void count_as(struct client *client, size_t size)
+{
+	client->gateway->bodies_held += size - client->exchange.held_size;
+	client->exchange.held_size = size;
+}
+
+void held_release(struct client *client)
+{
+	buffer_cleanup(&client->exchange.outgoing);
+	count_as(client, client->exchange.body.len);
+}
+
 int held_check_size(struct client *client)
 {
 	struct exchange *exchange = &client->exchange;
 	struct gateway *gateway = client->gateway;
+	size_t size = MAX(exchange->body.len, (size_t)MAX(client->reader.head.length, 0));
 
-	gateway->bodies_held += exchange->body.len - exchange->held_size;
-	exchange->held_size = exchange->body.len;
-	if (exchange->body.len > BODY_MAX || client->reader.head.length > BODY_MAX)
+	count_as(client, MIN(size, BODY_MAX));
+	if (size > BODY_MAX)
 		return object(
 			&exchange->objection, PAYLOAD_TOO_LARGE, "size",
 			"a body that is metered, masked or approved may have at most %s; send less",
@@ -24,6 +38,13 @@ int held_check_size(struct client *client)
 		return object(&exchange->objection, TOO_MANY_REQUESTS, "size",
 			      "requests under way hold %s; try again when they end",
 			      format_size(BODIES_MAX).text);
+	return 0;
+}
+
+int held_make_room(struct client *client)
+{
+	TRY(held_check_size(client));
+	buffer_reserve(&client->exchange.body, client->exchange.held_size);
 	return 0;
 }
 
@@ -60,7 +81,7 @@ static void mask(struct client *client)
 	struct buffer *body = &client->exchange.body;
 	AUTO(buffer) bare = TAKE_LEAVING(*body, (struct buffer){0});
 
-	buffer_reserve(body, bare.len);
+	buffer_reserve(body, bare.len + HELD_GROWTH);
 	if (client->exchange.request.paid)
 		masker_apply_json(client->gateway->secrets, buffer_text(&bare), bare.len, body);
 	else

@@ -163,7 +163,7 @@ static size_t write_some(struct stream *stream, const char *bytes, size_t len)
 	return result < 0 ? 0 : (size_t)result;
 }
 
-bool stream_flush(struct stream *stream)
+static bool write_pending(struct stream *stream)
 {
 	struct buffer *out = &stream->out;
 
@@ -177,6 +177,22 @@ bool stream_flush(struct stream *stream)
 	buffer_consume(out, out->len);
 	stream->sent = 0;
 	return true;
+}
+
+static void cork(const struct stream *stream, int on)
+{
+	setsockopt(stream->fd, IPPROTO_TCP, TCP_CORK, &on, sizeof on);
+}
+
+/* TLS writes each record by itself. Corked, they share packets and wake the peer less often. */
+bool stream_flush(struct stream *stream)
+{
+	if (!stream->tls || stream->out.len - stream->sent <= 2 * (size_t)RECORD_SIZE)
+		return write_pending(stream);
+	cork(stream, true);
+	bool done = write_pending(stream);
+	cork(stream, false);
+	return done;
 }
 
 void stream_shut(struct stream *stream)

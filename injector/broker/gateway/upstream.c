@@ -315,6 +315,7 @@ static void on_idle_event(void *context)
 
 void upstream_park(struct upstream *upstream)
 {
+	upstream->was_parked = true;
 	upstream->wake = on_idle_event;
 	upstream->owner = upstream;
 	TAILQ_INSERT_HEAD(&upstream->gateway->idle, upstream, idle);

@@ -1,5 +1,4 @@
-/* Connections to real servers: looked up, checked, perhaps through the caller's proxy, and reused.
- */
+/* Connections to real servers: looked up, checked, perhaps through a proxy, and reused. */
 #pragma once
 
 #include "injector/broker/gateway/gateway.h"
@@ -14,6 +13,7 @@ struct upstream {
 
 	struct gateway *gateway;
 	struct site site;
+	bool was_parked;
 	bool speaks_tls; /* false for a relay, which carries the client's own */
 	enum { RESOLVING, CONNECTING, TUNNELLING, SHAKING_HANDS, CONNECTED, UNREACHABLE } state;
 	const struct proxy *proxy;

@@ -304,3 +304,26 @@ void http_put_framing(struct buffer *out, int64_t length)
 	else
 		buffer_printf(out, "Content-Length: %" PRId64 "\r\n\r\n", length);
 }
+
+/* The size goes before the piece, so it has a fixed width and is filled in afterwards. */
+#define CHUNK_SIZE_LINE "00000000\r\n"
+
+size_t http_chunk_begin(struct buffer *out)
+{
+	buffer_append_text(out, CHUNK_SIZE_LINE);
+	return out->len;
+}
+
+void http_chunk_end(struct buffer *out, size_t start)
+{
+	size_t size = out->len - start;
+
+	if (size == 0) {
+		out->len -= strlen(CHUNK_SIZE_LINE);
+		buffer_extend(out, 0);
+		return;
+	}
+	for (char *digit = out->bytes + start - strlen("\r\n"); size; size /= 16)
+		*--digit = "0123456789abcdef"[size % 16];
+	buffer_append_text(out, "\r\n");
+}

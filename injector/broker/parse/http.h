@@ -71,3 +71,6 @@ void http_put_status(struct buffer *out, int status);
 void http_put_header(struct buffer *out, const char *name, const char *value);
 /* Ends a head with its framing: Content-Length, or chunks for a length of -1. */
 void http_put_framing(struct buffer *out, int64_t length);
+/* What is appended between these two becomes one chunk, or nothing if it is empty. */
+size_t http_chunk_begin(struct buffer *out);
+void http_chunk_end(struct buffer *out, size_t start);
