@@ -90,8 +90,8 @@ static void send_new_key(struct batch_state *state, ptrdiff_t index, struct buff
 	state->versions[index] = credential->version;
 	order_put(orders, &(struct order){.type = ORDER_KEY,
 					  .id = index,
-					  .key = credential->value->bytes,
-					  .key_len = credential->value->len});
+					  .bytes = credential->value->bytes,
+					  .len = credential->value->len});
 }
 
 static void answer(struct batch_state *state, const struct item *item, bool committed,

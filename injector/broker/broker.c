@@ -4,8 +4,10 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "base/io.h"
 #include "injector/broker/batch.h"
 #include "injector/broker/messages.h"
 
@@ -27,6 +29,7 @@ struct broker {
 	int socket;
 	struct event *readable;
 	struct event *writable;
+	struct timespec resolver_changed;
 	struct buffer reports;
 	struct buffer orders;
 	struct arena arena;
@@ -70,6 +73,28 @@ static void send_orders(struct broker *broker)
 		event_add(broker->writable, NULL);
 }
 
+static bool resolver_has_changed(struct broker *broker)
+{
+	struct stat file;
+
+	if (stat(RESOLVER_FILE, &file) < 0)
+		return false;
+	struct timespec known = TAKE_LEAVING(broker->resolver_changed, file.st_ctim);
+	return known.tv_sec != file.st_ctim.tv_sec || known.tv_nsec != file.st_ctim.tv_nsec;
+}
+
+/* A laptop changes networks under a long task, and the confined process cannot read the file. */
+static void pass_on_resolver(struct broker *broker)
+{
+	AUTO(buffer) text = {0};
+	struct error ignored;
+
+	if (resolver_has_changed(broker) &&
+	    read_file(RESOLVER_FILE, READ_SIZE, &text, &ignored) == 0)
+		order_put(&broker->orders,
+			  &(struct order){ORDER_RESOLVER, .bytes = text.bytes, .len = text.len});
+}
+
 static int receive_reports(struct broker *broker, struct error *err)
 {
 	char *room = buffer_reserve(&broker->reports, READ_SIZE);
@@ -80,6 +105,7 @@ static int receive_reports(struct broker *broker, struct error *err)
 	if (got <= 0)
 		return fail(err, EPIPE, "the broker has died");
 	buffer_extend(&broker->reports, (size_t)got);
+	pass_on_resolver(broker);
 	struct wire reports = wire_of(broker->reports.bytes, broker->reports.len);
 	TRY(batch_handle(&broker->batch, &reports, &broker->orders, err));
 	buffer_consume(&broker->reports, broker->reports.len - reports.left);
@@ -133,6 +159,7 @@ static int start(struct broker *broker, struct error *err)
 		return fail(err, errno, "cannot make a socket for the broker: %m");
 	AUTO_FD theirs = ends[1];
 	broker->socket = ends[0];
+	resolver_has_changed(broker); /* the process reads it as it is now */
 	TRY(spawn(broker, theirs, err));
 	TRY(process_identify(broker->pid, &process, err));
 	TRY(broker->batch.handlers.started(broker->batch.handlers.context, process, &prices, err));

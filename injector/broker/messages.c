@@ -203,13 +203,13 @@ void order_put(struct buffer *out, const struct order *order)
 	wire_put_number(out, order->decision.reserved);
 	wire_put_number(out, order->answer.state);
 	wire_put_text(out, order->answer.id);
-	wire_put_bytes(out, order->key, order->key_len);
+	wire_put_bytes(out, order->bytes, order->len);
 	frame_end(out, start);
 }
 
 bool order_take(struct wire frame, struct order *out)
 {
-	*out = (struct order){.type = take_number(&frame, ORDER_KEY)};
+	*out = (struct order){.type = take_number(&frame, ORDER_RESOLVER)};
 	out->id = wire_number(&frame);
 	out->decision.verdict = take_number(&frame, VERDICT_UNAVAILABLE);
 	out->decision.reservation = wire_number(&frame);
@@ -219,7 +219,7 @@ bool order_take(struct wire frame, struct order *out)
 	out->answer.state = take_number(&frame, ANSWER_DENIED);
 	const char *id = wire_text(&frame);
 	memcpy(out->answer.id, id, strnlen(id, sizeof out->answer.id - 1));
-	out->key = wire_bytes(&frame, &out->key_len);
+	out->bytes = wire_bytes(&frame, &out->len);
 	return wire_ended(&frame);
 }
 

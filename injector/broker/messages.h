@@ -11,6 +11,8 @@
 /* As the first argument, before an agent's name: print a new authority, in PEM. */
 #define MAKE_AUTHORITY "make-authority"
 
+#define RESOLVER_FILE "/etc/resolv.conf"
+
 /* The process's descriptors: the socket, then the listeners in the network's order. */
 enum { BROKER_SOCKET_FD = 3, BROKER_NAMES_FD, BROKER_FIRST_DOOR_FD };
 
@@ -38,15 +40,15 @@ void report_put(struct buffer *out, const struct report *report);
 /* False unless every field is in range. Text points into the frame. */
 bool report_take(struct wire frame, struct report *out);
 
-enum order_type { ORDER_DECISION, ORDER_ANSWER, ORDER_KEY };
+enum order_type { ORDER_DECISION, ORDER_ANSWER, ORDER_KEY, ORDER_RESOLVER };
 
 struct order {
 	enum order_type type;
 	int64_t id; /* of the report; for a key, the credential's index in the plan */
 	struct decision decision;
 	struct answer answer;
-	const void *key;
-	size_t key_len;
+	const void *bytes; /* the key, or the new text of RESOLVER_FILE */
+	size_t len;
 };
 
 void order_put(struct buffer *out, const struct order *order);

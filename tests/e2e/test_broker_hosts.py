@@ -10,8 +10,11 @@ import threading
 
 import pytest
 
+import isolation
 from caller import HOST, KEY, Caller, keyed_caller
 from standin.authority import Authority
+from standin.exchange import ok
+from standin.server import Site
 
 OPEN = "open.example.com"
 PROXY_PASSWORD = "made-up:p@ss-Xk29"
@@ -39,6 +42,31 @@ def public_address():
     address, env = "203.0.113.7", {"PATH": "/usr/sbin:/bin"}
     subprocess.run(["ip", "address", "replace", address, "dev", "lo"], check=True, env=env)
     return address
+
+
+@pytest.fixture
+def name_server(scratch, standin):
+    """Starts a DNS server that gives the stand-in's address, and makes it the system's only one."""
+
+    def answer(request, asker, server):
+        query = request[0]
+        server.names.append(query[13 : 13 + query[12]].decode())
+        record = b"\xc0\x0c\0\1\0\1\0\0\0\0\0\4" + socket.inet_aton(standin.address)
+        count = int(query.endswith(b"\0\1\0\1"))
+        header = query[:2] + bytes([0x81, 0x80, 0, 1, 0, count, 0, 0, 0, 0])
+        server.socket.sendto(header + query[12:] + record * count, asker)
+
+    def start(address: str) -> list[str]:
+        server = servers.enter_context(socketserver.UDPServer((address, 53), answer))
+        server.names = []
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        servers.callback(server.shutdown)
+        (scratch / "resolv.conf").write_text(f"nameserver {address}\n")
+        return server.names
+
+    isolation.replace_system_file(scratch, "resolv.conf", "")
+    with contextlib.ExitStack() as servers:
+        yield start
 
 
 def copy_stream(source, target):
@@ -94,7 +122,21 @@ console.log(...await (await import("dns")).promises.resolve4("anything.example.n
 
 
 def test_the_sandboxs_own_name_is_its_loopback(vault):
-    assert vault.sh('getent hosts "$(uname -n)"').stdout.startswith("127.0.")
+    assert vault.sh('getent ahostsv4 "$(uname -n)"').stdout.startswith("127.0.")
+
+
+def test_only_allowed_names_are_looked_up_and_a_new_name_server_is_used(
+    vault, standin, name_server
+):
+    hosts = ["first.example.org", "second.example.org"]
+    standin.sites |= dict.fromkeys(hosts, Site(ok))
+    at_home = name_server("127.0.0.5")
+    caller = Caller(vault, *[f"--allow-host={host}" for host in hosts])
+    assert caller.curl("https://a-leak.example.org/", "").status == 403
+    assert caller.curl(f"https://{hosts[0]}/", "").text == "ok"
+    at_work = name_server("127.0.0.6")
+    assert caller.curl(f"https://{hosts[1]}/", "").text == "ok"
+    assert (set(at_home), set(at_work)) == ({"first"}, {"second"})
 
 
 def test_an_allowed_host_is_relayed_untouched(vault, new_server, tmp_path):

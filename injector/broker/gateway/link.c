@@ -44,10 +44,14 @@ int link_receive_plan(struct gateway *gateway, struct error *err)
 
 static void obey(struct gateway *gateway, const struct order *order)
 {
+	if (order->type == ORDER_RESOLVER) {
+		upstream_replace_name_servers(gateway, order->bytes, order->len);
+		return;
+	}
 	if (order->type == ORDER_KEY) {
 		struct credential *credential = &gateway->received.credentials[order->id];
 		secret_free((struct secret *)credential->value);
-		credential->value = secret_from(order->key, order->key_len);
+		credential->value = secret_from(order->bytes, order->len);
 		mask_credential(gateway, credential);
 		return;
 	}

@@ -38,8 +38,26 @@ int upstream_set_up(struct gateway *gateway, struct error *err)
 	gateway->resolver = evdns_base_new(gateway->events, 0);
 	evdns_base_set_option(gateway->resolver, "randomize-case", "0");
 	/* Without name servers the hosts file still answers, so a failure here is not the end. */
-	evdns_base_resolv_conf_parse(gateway->resolver, DNS_OPTIONS_ALL, "/etc/resolv.conf");
+	evdns_base_resolv_conf_parse(gateway->resolver, DNS_OPTIONS_ALL, RESOLVER_FILE);
 	return 0;
+}
+
+void upstream_replace_name_servers(struct gateway *gateway, const char *text, size_t len)
+{
+	AUTO(arena) arena = {0};
+	struct strings lines = strings_split(&arena, arena_copy(&arena, text, len), "\n");
+	bool cleared = false;
+
+	FOR_EACH_STRING (line, &lines) {
+		struct strings words = strings_split(&arena, line, " \t");
+		if (words.count < 2 || !equal(words.items[0], "nameserver"))
+			continue;
+		if (!TAKE_LEAVING(cleared, true))
+			evdns_base_clear_nameservers_and_suspend(gateway->resolver);
+		evdns_base_nameserver_ip_add(gateway->resolver, words.items[1]);
+	}
+	if (cleared)
+		evdns_base_resume(gateway->resolver);
 }
 
 static void set_timer(struct upstream *upstream, int64_t duration)

@@ -29,6 +29,8 @@ struct upstream {
 
 /* Reads the caller's name servers, hosts file and proxy settings, so it comes before confine(). */
 int upstream_set_up(struct gateway *gateway, struct error *err);
+/* Takes those of a resolv.conf. */
+void upstream_replace_name_servers(struct gateway *gateway, const char *text, size_t len);
 
 /* An idle connection to the site, or the start of a new one. */
 struct upstream *upstream_get(struct gateway *gateway, const struct site *site, bool for_relay,
