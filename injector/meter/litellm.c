@@ -61,7 +61,7 @@ static struct amount priority_of(const json_t *entry)
 	return dollars_at(entry, "output_cost_per_token_priority", 1 / standard);
 }
 
-/* False for a model that is not billed by the token alone. */
+/* False for a model that is not billed by the token alone, or has zeros for an unknown price. */
 static bool read_entry(json_t *entry, struct price *price)
 {
 	const char *mode = word_at(entry, "mode"), *key = NULL;
@@ -83,6 +83,7 @@ static bool read_entry(json_t *entry, struct price *price)
 				       "search_context_size_high", 1000);
 	return (!mode || listed("chat responses completion embedding", mode)) &&
 	       price->rates[TOKENS_INPUT].set && price->rates[TOKENS_OUTPUT].set &&
+	       (price->rates[TOKENS_INPUT].value > 0 || price->rates[TOKENS_OUTPUT].value > 0) &&
 	       dollars_at(entry, "input_cost_per_request", 1).value == 0;
 }
 
@@ -99,6 +100,16 @@ static void keep_known_limits(struct price *price, const struct price *known)
 	}
 	if (!price->rates[TOKENS_CACHE_WRITE].set)
 		price->rates[TOKENS_CACHE_WRITE] = known->rates[TOKENS_CACHE_WRITE];
+}
+
+/* Passing over such a rate would charge its tokens too little. */
+static int check_rates(const char *model, const json_t *entry, struct error *err)
+{
+	for (enum token_kind kind = 0; kind < TOKEN_KINDS; kind++)
+		if (json_is_string(member(entry, rate_keys[kind])))
+			return fail(err, EINVAL, "%s of %.128s is text; write it as a number",
+				    rate_keys[kind], model);
+	return 0;
 }
 
 static int parse_list(const struct buffer *file, json_t **out, struct error *err)
@@ -135,6 +146,7 @@ int prices_from_litellm(const struct buffer *file, const char *date, struct aren
 	json_object_foreach (models, model, entry) {
 		struct price price = {arena_strdup(arena, model), PRICE_IMPORTED, date}, known;
 
+		TRY(check_rates(model, entry, err));
 		if (model_name_check(model, err) < 0 || !read_entry(entry, &price))
 			continue;
 		if (prices_find(built_in,

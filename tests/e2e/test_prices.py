@@ -26,8 +26,9 @@ LITELLM = {
     "embedder": {"input_cost_per_token": 1.25e-08, "mode": "embedding"},
     "painter": {"output_cost_per_image": 0.04, "mode": "image_generation"},
     "half-priced": {"input_cost_per_token": 1e-06, "mode": "chat"},
+    "router": {"input_cost_per_token": 0, "output_cost_per_token": 0, "mode": "chat"},
     "negative": {"input_cost_per_token": -1, "output_cost_per_token": -1},
-    "tab\tname": {"input_cost_per_token": 0, "output_cost_per_token": 0},
+    "tab\tname": {"input_cost_per_token": 1, "output_cost_per_token": 0},
 }
 
 
@@ -70,7 +71,7 @@ def test_import(vault, encoding):
     vault.run("price", "set", "embedder", "--input", "1", "--output", "0")
     file = vault.write("prices.json", json.dumps(LITELLM, indent=1).encode(encoding))
     output = vault.run("price", "import", file).stdout
-    assert "Imported 4 prices" in output and "Left out 5" in output
+    assert "Imported 4 prices" in output and "Left out 6" in output
     assert price_of(vault, "groq/*") == [0.59, 0.79, "imported"]
     figures = "long_threshold", "long_input", "priority", "cache_write_1h"
     assert price_of(vault, "tiered", *figures) == [200000, 2, 1.75, 3]
@@ -81,6 +82,7 @@ def test_import(vault, encoding):
 def test_a_file_that_is_not_the_list_changes_nothing(vault):
     for content, message in [
         ('{"a": \n', "line 2"),
+        ('{"m": {"input_cost_per_token": "1e-6"}}', "input_cost_per_token of m is text"),
         ("[1]", "LiteLLM"),
         (json.dumps(LITELLM).encode("utf-16"), "UTF-8"),
     ]:

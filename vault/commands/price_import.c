@@ -28,7 +28,7 @@ static int run(const struct invocation *call, struct error *err)
 	TRY(owner_prices_change(store, &list, &event, err));
 	printf("Imported %zu price%s for new tasks.", list.count, list.count == 1 ? "" : "s");
 	if (skipped > 0)
-		printf(" Left out %zu without a plain price per token.", skipped);
+		printf(" Left out %zu: not chat or embedding, or no price per token.", skipped);
 	printf("\n");
 	return 0;
 }
