@@ -222,7 +222,8 @@ static void restore_git_file(struct baseline *baseline, const char *path)
 	AUTO(buffer) text = {0};
 	struct stat status;
 
-	if (!status_without_links(path, &status))
+	/* A file that was given with --write is one of the trees. */
+	if (!status_without_links(path, &status) || strings_contain(&baseline->trees, path))
 		return;
 	if (equal(path_name(path), "hooks")) {
 		if (!was)
@@ -278,6 +279,11 @@ void baseline_restore(struct baseline *baseline)
 		}
 	}
 	baseline_restore_git(baseline);
+	/* A flood of new directories could have kept the search from reaching these. */
+	for (size_t i = 0; i < baseline->file_count; i++)
+		if (starts_with(path_name(baseline->files[i].path), "config") &&
+		    !strings_contain(&baseline->repositories, baseline->files[i].path))
+			restore_git_file(baseline, baseline->files[i].path);
 }
 
 void baseline_put(struct buffer *out, const struct baseline *baseline)

@@ -2,11 +2,13 @@
 #include <endian.h>
 #include <fnmatch.h>
 #include <limits.h>
+#include <sodium.h>
 
+#include "base/io.h"
 #include "injector/sandbox/paths.h"
 #include "injector/sandbox/view.h"
 
-enum { DIRECTORIES_MAX = 200, ENTRIES_MAX = 2500 };
+enum { DIRECTORIES_MAX = 200, ENTRIES_MAX = 2500, MEMORY_MAX = 1024 * 1024 };
 
 /* The index is sorted, so dotfiles at the top of a repository are near its start. */
 enum { INDEX_START = 256 * 1024 };
@@ -140,13 +142,51 @@ static void search(struct view *view, const char *tree)
 	}
 }
 
-void view_mask_env_files(struct view *view)
+static const char *memory_path(struct view *view)
+{
+	const char *workspace = view->plan->workspace;
+	unsigned char hash[crypto_generichash_BYTES_MIN];
+	char name[2 * sizeof hash + 1];
+
+	crypto_generichash(hash, sizeof hash, (const unsigned char *)workspace, strlen(workspace),
+			   NULL, 0);
+	return arena_printf(view->arena, "%s/masked/%s", view->plan->state,
+			    sodium_bin2hex(name, sizeof name, hash, sizeof hash));
+}
+
+/* What was found once is remembered, or a task could bury it beyond the next one's search. */
+static int search_workspace(struct view *view, struct error *err)
+{
+	const char *workspace = view->plan->workspace, *path = memory_path(view);
+	AUTO(buffer) known = {0};
+	struct error ignored;
+
+	read_file(path, MEMORY_MAX, &known, &ignored);
+	for (size_t at = 0; at < known.len; at += strlen(known.bytes + at) + 1)
+		mask(view, workspace, known.bytes + at);
+	const size_t first_new = view->layout.count;
+	search(view, workspace);
+	for (size_t i = first_new; i < view->layout.count && known.len < MEMORY_MAX / 2; i++) {
+		const char *found = view->layout.mounts[i].path;
+		if (view->layout.mounts[i].kind != MOUNT_MASK)
+			continue;
+		TRY(make_directories(path_parent(view->arena, path), 0700, err));
+		AUTO_FD file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+		if (file < 0 || write_all(file, found, strlen(found) + 1) < 0)
+			return fail(err, errno, "sandbox workspace guard: cannot write %s: %m",
+				    path);
+	}
+	return 0;
+}
+
+int view_mask_env_files(struct view *view, struct error *err)
 {
 	const struct sandbox_plan *plan = view->plan;
 
-	search(view, plan->workspace);
+	TRY(search_workspace(view, err));
 	FOR_EACH_STRING (path, &plan->policy->write)
 		search(view, path);
 	FOR_EACH_STRING (path, &plan->policy->read)
 		search(view, path);
+	return 0;
 }

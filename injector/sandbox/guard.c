@@ -142,9 +142,27 @@ static const char *path_named_in(struct arena *arena, const char *file, const ch
 	return path_real(arena, path_join(arena, path_parent(arena, file), named));
 }
 
+static bool is_submodule_of(struct arena *arena, const char *repository, const char *workspace)
+{
+	AUTO(buffer) text = {0};
+
+	if (!strstr(repository, "/modules/") ||
+	    read_without_links(path_join(arena, repository, "config"), GIT_CONFIG_MAX, &text) < 0)
+		return false;
+	const struct git_config config = git_config_parse(arena, buffer_text(&text), text.len);
+	for (size_t i = 0; i < config.count; i++)
+		if (equal(config.settings[i].key, "core.worktree")) {
+			const char *tree = path_real(
+				arena, path_join(arena, repository, config.settings[i].value));
+			return tree && equal(tree, workspace);
+		}
+	return false;
+}
+
 /*
- * The repository that a linked worktree belongs to. A task could have written the worktree's .git
- * file, so it counts only if the repository, which lies outside, names this worktree in return.
+ * The repository of a linked worktree or a submodule. A task could have written the workspace's
+ * .git file, so it counts only if the repository, which lies outside, names the workspace in
+ * return.
  */
 static const char *main_repository(struct arena *arena, const char *workspace)
 {
@@ -153,6 +171,8 @@ static const char *main_repository(struct arena *arena, const char *workspace)
 
 	if (!own || path_is_within(own, workspace))
 		return NULL;
+	if (is_submodule_of(arena, own, workspace))
+		return own;
 	const char *back = path_named_in(arena, path_join(arena, own, "gitdir"), "");
 	const char *worktrees = path_parent(arena, own),
 		   *repository = path_parent(arena, worktrees);

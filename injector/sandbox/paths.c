@@ -65,10 +65,16 @@ const char *path_real(struct arena *arena, const char *path)
 	return arena_strdup(arena, realpath(path, real));
 }
 
+DIR *open_directory(int directory, const char *path)
+{
+	const int fd = open_without_links(directory, path, O_RDONLY | O_DIRECTORY);
+
+	return fd < 0 ? NULL : fdopendir(fd);
+}
+
 struct listing list_directory(struct arena *arena, const char *path)
 {
-	const int fd = open_without_links(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
-	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+	DIR *directory = open_directory(AT_FDCWD, path);
 	struct listing listing = {.partial = !directory};
 	struct stat status;
 
@@ -77,7 +83,7 @@ struct listing list_directory(struct arena *arena, const char *path)
 		if (equal(entry->d_name, ".") || equal(entry->d_name, ".."))
 			continue;
 		if (type == DT_UNKNOWN &&
-		    fstatat(fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+		    fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
 			type = IFTODT(status.st_mode);
 		*ARENA_PUSH(arena, listing.entries, listing.count) =
 			(struct directory_entry){path_join(arena, path, entry->d_name), type};

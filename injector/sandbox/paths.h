@@ -27,6 +27,9 @@ const char *path_join(struct arena *arena, const char *directory, const char *na
 /* realpath(), or NULL. */
 const char *path_real(struct arena *arena, const char *path);
 
+/* opendir(), through no link. */
+DIR *open_directory(int directory, const char *path);
+
 struct directory_entry {
 	const char *path;
 	unsigned char type; /* DT_DIR and so on */

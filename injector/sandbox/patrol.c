@@ -10,7 +10,7 @@
 
 enum { STATUS_KILLED = 128 + SIGKILL };
 
-void patrol_limits(struct sandbox *sandbox)
+void patrol_limits(struct sandbox *sandbox, bool command_ended)
 {
 	const struct policy *policy = sandbox->view.plan->policy;
 	const int64_t pids = amount_or(policy->pids, DEFAULT_PIDS);
@@ -21,8 +21,7 @@ void patrol_limits(struct sandbox *sandbox)
 	if (usage.cpu > sandbox->cpu_last_seen)
 		sandbox->cpu_spent += usage.cpu - sandbox->cpu_last_seen;
 	sandbox->cpu_last_seen = usage.cpu;
-	/* The process that could not fork may have ended already. */
-	if (usage.threads >= (pids > 2 ? pids - 1 : pids) && !sandbox->outcome.notice)
+	if (usage.threads + command_ended >= pids && !sandbox->outcome.notice)
 		sandbox->outcome.notice = arena_printf(arena,
 						       "the task reached its limit of %" PRId64
 						       " processes; --pids raises it",
@@ -86,7 +85,7 @@ void patrol(struct sandbox *sandbox)
 	const struct policy *policy = sandbox->view.plan->policy;
 
 	if (policy->cpu.set || policy->memory.set || policy->pids.set)
-		patrol_limits(sandbox);
+		patrol_limits(sandbox, false);
 	patrol_covers(sandbox);
 	guard_check(sandbox->guard);
 }

@@ -62,7 +62,7 @@ struct sandbox_outcome {
 struct sandbox_handlers {
 	void *context;
 	void (*stopped)(void *context);
-	/* Every process inside is gone. */
+	/* Every process of the task is gone. */
 	void (*ended)(void *context, const struct sandbox_outcome *outcome);
 };
 

@@ -36,7 +36,7 @@ void watch_stop(struct sandbox *sandbox);
 
 /* Checks the limits, puts back covers that fell off, and undoes changes to git's configuration. */
 void patrol(struct sandbox *sandbox);
-void patrol_limits(struct sandbox *sandbox);
+void patrol_limits(struct sandbox *sandbox, bool command_ended);
 
 /* Kills everything inside. The first reason that is given stands. */
 void watch_end(struct sandbox *sandbox, const char *reason, int status, const char *notice);

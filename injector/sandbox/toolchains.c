@@ -1,4 +1,5 @@
 /* Shows, read-only, what the programs on the caller's PATH need in order to run. */
+#include <elf.h>
 #include <limits.h>
 
 #include "injector/sandbox/paths.h"
@@ -143,7 +144,17 @@ static void show_installation(struct view *view, const char *directory, const ch
 	show(view, fallback);
 }
 
-/* Only an executable file counts, so that a link cannot lead to a key. */
+/* On some file systems every file is executable, keys included. */
+static bool begins_as_program(const char *path)
+{
+	AUTO_FD fd = open_without_links(AT_FDCWD, path, O_RDONLY | O_NONBLOCK);
+	char start[SELFMAG + 1] = "";
+
+	return read(fd, start, SELFMAG) == SELFMAG &&
+	       (equal(start, ELFMAG) || starts_with(start, "#!"));
+}
+
+/* Returns whether there is an executable file at the path. */
 static bool add_program(struct view *view, const char *path)
 {
 	struct trail trail = {0};
@@ -153,7 +164,8 @@ static bool add_program(struct view *view, const char *path)
 		return false;
 	if (!follow(view, path, &trail))
 		return true;
-	if (layout_access(&view->layout, trail.real) == ACCESS_NONE)
+	if (layout_access(&view->layout, trail.real) == ACCESS_NONE &&
+	    begins_as_program(trail.real))
 		show_installation(view, path_parent(view->arena, trail.real), trail.real);
 	keep_links(view, &trail);
 	return true;

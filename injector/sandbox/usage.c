@@ -41,13 +41,12 @@ static int64_t memory_of(int proc, const char *pid, bool exact)
 static int64_t memory_by_threads(int proc, const char *pid, bool exact)
 {
 	AUTO_FREE char *path = xasprintf("%s/task", pid);
-	const int fd = openat(proc, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *threads = fd < 0 ? NULL : fdopendir(fd);
+	DIR *threads = open_directory(proc, path);
 	int64_t memory = 0;
 
 	for (const struct dirent *entry; threads && !memory && (entry = readdir(threads));)
 		if (entry->d_name[0] != '.')
-			memory = memory_of(fd, entry->d_name, exact);
+			memory = memory_of(dirfd(threads), entry->d_name, exact);
 	if (threads)
 		closedir(threads);
 	return memory;
@@ -71,10 +70,21 @@ static void add_process(int proc, const char *pid, bool exact, struct usage *usa
 	usage->memory += memory ? memory : memory_by_threads(proc, pid, exact);
 }
 
+bool usage_is_none(int root)
+{
+	DIR *processes = open_directory(root, "proc");
+	bool none = processes != NULL;
+
+	for (const struct dirent *entry; none && (entry = readdir(processes));)
+		none = !isdigit((unsigned char)entry->d_name[0]) || equal(entry->d_name, "1");
+	if (processes)
+		closedir(processes);
+	return none;
+}
+
 struct usage usage_measure(int root, bool exact)
 {
-	const int proc = open_without_links(root, "proc", O_RDONLY | O_DIRECTORY);
-	DIR *processes = proc < 0 ? NULL : fdopendir(proc);
+	DIR *processes = open_directory(root, "proc");
 	struct usage usage = {0};
 	struct statfs files;
 
@@ -82,7 +92,7 @@ struct usage usage_measure(int root, bool exact)
 		usage.memory = (int64_t)(files.f_blocks - files.f_bfree) * files.f_bsize;
 	for (const struct dirent *entry; processes && (entry = readdir(processes));)
 		if (isdigit((unsigned char)entry->d_name[0]))
-			add_process(proc, entry->d_name, exact, &usage);
+			add_process(dirfd(processes), entry->d_name, exact, &usage);
 	if (processes)
 		closedir(processes);
 	return usage;

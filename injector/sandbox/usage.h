@@ -12,3 +12,6 @@ struct usage {
 
 /* Memory that processes share counts once if exact is set, which is slow, and else once each. */
 struct usage usage_measure(int root, bool exact);
+
+/* Whether pid 1 is the only process left. */
+bool usage_is_none(int root);

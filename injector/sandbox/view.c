@@ -252,7 +252,7 @@ int view_finish(struct view *view, struct error *err)
 {
 	view_inherit_covers(view);
 	TRY(view_hide_private(view, err));
-	view_mask_env_files(view);
+	TRY(view_mask_env_files(view, err));
 	layout_finish(&view->layout);
 	return 0;
 }

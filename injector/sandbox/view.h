@@ -33,7 +33,7 @@ bool view_reserves(const char *path);
 
 /* The steps of view_plan() and view_finish() that have files of their own. */
 void view_add_toolchains(struct view *view);
-void view_mask_env_files(struct view *view);
+int view_mask_env_files(struct view *view, struct error *err);
 void view_inherit_covers(struct view *view);
 int view_hide_private(struct view *view, struct error *err);
 /* Gives the task an account and the caller's git identity. */

@@ -5,6 +5,7 @@
 
 #include "injector/sandbox/publish.h"
 #include "injector/sandbox/state.h"
+#include "injector/sandbox/usage.h"
 
 enum { STATUS_FAILED = 125, STATUS_KILLED = 128 + SIGKILL, STATUS_MAX = 255 };
 
@@ -40,7 +41,7 @@ static void take_report(struct sandbox *sandbox, struct message *report)
 
 	/* A limit may be why it failed. */
 	if (report->type == REPORT_EXITED && value != 0)
-		patrol_limits(sandbox);
+		patrol_limits(sandbox, true);
 	if (report->type == REPORT_EXITED && small)
 		watch_end(sandbox, "exit", value, NULL);
 	else if (report->type == REPORT_CONNECTED)
@@ -75,10 +76,21 @@ static bool read_report(struct sandbox *sandbox)
 	return !sandbox->outcome.reason;
 }
 
-static void on_report(evutil_socket_t fd, short what, void *sandbox)
+static void announce_end(struct sandbox *sandbox)
 {
+	watch_stop(sandbox);
+	sandbox->handlers.ended(sandbox->handlers.context, &sandbox->outcome);
+}
+
+/* With only a killed pid 1 left, the kernel can take the sandbox down while we record the end. */
+static void on_report(evutil_socket_t fd, short what, void *context)
+{
+	struct sandbox *sandbox = context;
+
 	(void)fd, (void)what;
 	read_report(sandbox);
+	if (sandbox->outcome.reason && usage_is_none(sandbox_root(sandbox)))
+		announce_end(sandbox);
 }
 
 static void on_tick(evutil_socket_t fd, short what, void *sandbox)
@@ -96,8 +108,7 @@ static void on_death(evutil_socket_t fd, short what, void *context)
 	while (!sandbox->outcome.reason && read_report(sandbox))
 		continue;
 	watch_end(sandbox, "killed", STATUS_KILLED, NULL);
-	watch_stop(sandbox);
-	sandbox->handlers.ended(sandbox->handlers.context, &sandbox->outcome);
+	announce_end(sandbox);
 }
 
 int watch_start(struct sandbox *sandbox, struct event_base *events, struct error *err)

@@ -146,3 +146,24 @@ def test_a_sub_task_keeps_its_parents_protections(any_vault):
     assert any_vault.sh(script).stdout == "read-only\n"
     assert not {"a", "b", "c"} & set(os.listdir(any_vault.workspace / ".git/hooks"))
     assert (any_vault.workspace / "allowed").exists()
+
+
+def test_an_env_file_cannot_be_buried_beyond_the_search(vault):
+    vault.write("apps/web/.env", "KEY=value")
+    vault.sh("seq 300 | xargs mkdir")
+    assert vault.sh("cat apps/web/.env").stdout == ""
+
+
+def test_git_configuration_can_be_granted(repository):
+    assert repository.sh("git config core.pager less", "--write", ".git/config").stderr == ""
+    assert setting(repository, "core.pager") == "less"
+
+
+def test_git_works_inside_a_submodule(repository):
+    repository.host("git", "clone", "-q", ".", "../library")
+    add = "git -c protocol.file.allow=always submodule -q add ../library"
+    repository.host(*add.split())
+    script = "git commit -qm x --allow-empty && git config core.fsmonitor planted"
+    assert "core.fsmonitor" in repository.sh(script, cwd=repository.workspace / "library").stderr
+    assert "core.pager" in repository.sh("git -C library config core.pager planted").stderr
+    assert "planted" not in repository.host("git", "-C", "library", "config", "-l").stdout

@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -96,7 +97,7 @@ def test_a_toolchain_under_home_runs_without_its_credentials(any_vault):
     any_vault.write(any_vault.home / ".rustup/real", TOOL, 0o755)
     private = [any_vault.home / ".ssh/key", cargo / "credentials.toml", node / "etc/npmrc"]
     for path in private:
-        any_vault.write(path, "private")
+        any_vault.write(path, "private", 0o700)
     link(any_vault, cargo / "bin/key", private[0])
     script = f"tool; other; cat {' '.join(map(str, private))}; touch {node}/bin/x"
     result = any_vault.sh(script, env=with_path(node / "bin", cargo / "bin"), status=1)
@@ -113,7 +114,7 @@ def test_a_link_in_local_bin_leads_to_its_program(vault):
 
 def test_a_program_runs_from_a_store_through_a_profile(vault):
     store = vault.root / "nix/store"
-    loader = vault.write(store / "aaaa-shell/bin/sh", open("/bin/sh", "rb").read(), 0o755)
+    loader = vault.write(store / "aaaa-shell/bin/sh", Path("/bin/sh").read_bytes(), 0o755)
     tool = vault.write(store / "bbbb-tool/bin/tool", f"#!{loader}\necho tool ran\n", 0o755)
     link(vault, store / "cccc-profile/bin/tool", tool)
     link(vault, vault.root / "profiles/current", store / "cccc-profile")
