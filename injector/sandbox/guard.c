@@ -197,6 +197,9 @@ static void choose_places(struct view *view, struct baseline *baseline)
 		    layout_access(&view->layout, real) == ACCESS_WRITE)
 			strings_add(arena, &baseline->repositories, real);
 	}
+	FOR_EACH_STRING (path, &view->plan->policy->write)
+		if (!strings_contain(&baseline->trees, path))
+			strings_add(arena, &baseline->trees, path);
 	if (!shared || view_limit(view, shared) == ACCESS_NONE)
 		return;
 	const enum access access = layout_access(&view->layout, workspace) == ACCESS_WRITE

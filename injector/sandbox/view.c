@@ -95,7 +95,8 @@ static int grant(struct view *view, enum access access, const char *path, struct
 			    path);
 	if (equal(path, "/"))
 		grant_everything(view, access);
-	else
+	/* Git replaces its configuration by renaming, which a mount on the file would prevent. */
+	else if (access == ACCESS_READ || !ends_with(path, "/.git/config"))
 		view_show(view, access, path);
 	return 0;
 }
