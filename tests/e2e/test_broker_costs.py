@@ -2,13 +2,15 @@
 
 import gzip
 import json
+import os
+import re
 import subprocess
 import threading
 from decimal import Decimal
 
 import pytest
 
-from caller import HOST, Caller, keyed_caller
+from caller import BEARER, HOST, KEY, Caller, keyed_caller
 from driver import wait_until
 from standin.models import ANTHROPIC
 
@@ -150,3 +152,22 @@ def test_a_spent_token_says_which_limit_it_reached(vault, standin, limit):
     standin.serve(HOST)
     assert limit.partition("=")[0] in keyed_caller(vault, flags=[limit]).curl("/").text
     assert not standin.requests
+
+
+@pytest.mark.skipif("VAULT_SLOW_TESTS" not in os.environ, reason="waits 50 s; set VAULT_SLOW_TESTS")
+def test_a_request_that_is_kept_waiting_is_answered_before_clients_resend(vault, models, claude):
+    answered = threading.Event()
+    models.hook = lambda call: answered.wait(120)
+    models.server.serve(HOST)
+    vault.set("KEY", KEY, "--host", HOST, "--ask", "POST /send")
+    caller = claude("--cap", "0.15")
+    vault.write("request", json.dumps(message()))
+    call = f"curl -s {MESSAGES} {TOKEN} -d @request"
+    send = f"curl -s https://{HOST}/send {BEARER} -d hello"
+    caller.send(f"{call} >/dev/null &")
+    wait_until(lambda: models.server.requests)
+    refusals = caller.run(f"{call} -i -m 59 >waited & {send} -m 59; wait $!; cat waited")
+    answered.set()
+    assert "HTTP/1.1 429" in refusals and "reserved, not spent" in refusals
+    vault.run("approve", re.findall(r"vault approve (\w+)", refusals)[0])
+    assert caller.run(f"{send} -H 'x-stainless-retry-count: 1'; echo") == "ok\n"

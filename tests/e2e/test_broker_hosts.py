@@ -12,6 +12,7 @@ import pytest
 
 import isolation
 from caller import HOST, KEY, Caller, keyed_caller
+from driver import wait_until
 from standin.authority import Authority
 from standin.exchange import ok
 from standin.server import Site
@@ -166,6 +167,14 @@ def test_another_host_is_refused_in_words_that_each_client_shows(vault, standin)
     assert advice in caller.python(fetch)
     assert not standin.connections
     assert set(caller.refusals()) == {"host"}
+
+
+def test_a_refusal_is_recorded_for_a_client_with_roots_of_its_own(vault, authority):
+    vault.write("own.pem", authority.file.read_text())
+    caller = Caller(vault)
+    assert caller.curl(f"https://{OPEN}/", "--cacert own.pem").status == 0
+    wait_until(lambda: any(event["kind"] == "request.refused" for event in vault.events()))
+    assert caller.refusals() == ["host"]
 
 
 def test_a_relay_carries_only_its_own_tls_name(vault, new_server, authority):

@@ -8,6 +8,7 @@ from urllib.parse import quote
 import pytest
 
 from caller import BEARER, HOST, KEY, Caller, keyed_caller
+from driver import wait_until
 from standin.authority import Authority
 from standin.exchange import echo
 
@@ -88,6 +89,19 @@ def test_a_key_goes_in_the_clear_only_to_the_hosts_loopback(vault, new_server):
     assert caller.curl(f"http://localhost:{local.port}/").status == 200
     assert caller.curl(f"http://127.0.0.1:{local.port}/").status == 200
     assert {request.headers["Authorization"] for request in local.requests} == {f"Bearer {KEY}"}
+
+
+def test_a_held_request_is_dropped_when_its_plain_client_leaves(vault, new_server):
+    local = new_server(None, "127.0.0.1", 0)
+    local.serve("localhost")
+    caller = keyed_caller(vault, "--host", f"localhost:{local.port}", "--ask", "GET /send")
+    url = f"http://localhost:{local.port}/send"
+    caller.send(f"curl -s {url} {BEARER} &")
+    (request,) = wait_until(lambda: vault.json("approve"), "the request to be held")
+    caller.run("kill $!; wait")
+    vault.run("approve", request["id"])
+    assert caller.curl(url, f"{BEARER} -m 20").status == 200
+    assert len(local.requests) == 1
 
 
 def test_a_server_must_prove_its_name(vault, standin, new_server, tmp_path):

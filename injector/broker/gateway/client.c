@@ -57,6 +57,11 @@ bool client_is_gone(struct client *client)
 	return stream->broken || stream->cut || (stream->ended && stream->tls);
 }
 
+bool client_has_given_up(struct client *client)
+{
+	return client_is_gone(client) || client->stream.ended;
+}
+
 bool client_may_wait(struct client *client)
 {
 	if (!client->waiting_since)
@@ -100,10 +105,19 @@ bool client_close(struct client *client)
 	return client_go(client, linger);
 }
 
+static bool drop(struct client *client, const char *reason)
+{
+	link_refusal(client->gateway, (struct request_summary){.host = client->site.host}, reason);
+	return finish(client);
+}
+
 static bool shake_hands(struct client *client)
 {
 	int result = stream_handshake(&client->stream);
 
+	/* A client with roots of its own never gets as far as the refusal. */
+	if (result < 0 && client->barred.reason)
+		return drop(client, client->barred.reason);
 	if (result <= 0)
 		return result < 0 && finish(client);
 	return client_go(client, exchange_begin);
@@ -119,12 +133,6 @@ static bool intercept(struct client *client)
 		return finish(client);
 	stream_start_tls(&client->stream, tls);
 	return client_go(client, shake_hands);
-}
-
-static bool drop(struct client *client, const char *reason)
-{
-	link_refusal(client->gateway, (struct request_summary){.host = client->site.host}, reason);
-	return finish(client);
 }
 
 /* The client can be told why only if it has begun to speak TLS or HTTP. */
@@ -235,7 +243,7 @@ static bool ask_about_host(struct client *client)
 	const struct question question = {
 		{.host = client->site.host}, .digest = authority.text, .excerpt = ""};
 
-	if (client_is_gone(client) || client->stream.ended)
+	if (client_has_given_up(client))
 		return finish(client);
 	if (client_is_pausing(client))
 		return false;

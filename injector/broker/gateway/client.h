@@ -80,6 +80,8 @@ static inline bool client_go(struct client *client, client_step *step)
 
 /* Whether nobody is there any more to hear the answer. */
 bool client_is_gone(struct client *client);
+/* For a request that is kept waiting. In doubt it is dropped, as its client may send it again. */
+bool client_has_given_up(struct client *client);
 
 /* Wakes it after a pause, unless it has waited too long already. */
 bool client_may_wait(struct client *client);

@@ -196,7 +196,7 @@ bool exchange_admit(struct client *client)
 {
 	struct exchange *exchange = &client->exchange;
 
-	if (client->waiting_since && client_is_gone(client))
+	if (client->waiting_since && client_has_given_up(client))
 		return abandon(client);
 	if (client_is_pausing(client))
 		return false;
@@ -225,7 +225,7 @@ static bool ask_owner(struct client *client)
 {
 	struct exchange *exchange = &client->exchange;
 
-	if (client_is_gone(client))
+	if (client_has_given_up(client))
 		return abandon(client);
 	if (client_is_pausing(client))
 		return false;
