@@ -10,3 +10,7 @@ foreach file : unit_tests
     timeout: 300,
   )
 endforeach
+
+if cc.get_id() == 'clang'
+  subdir('fuzz')
+endif

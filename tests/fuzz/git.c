@@ -1,0 +1,49 @@
+/* The files of a repository that the sandbox reads, and that a task can write. */
+#include "base/io.h"
+#include "injector/sandbox/git_config.h"
+#include "injector/sandbox/paths.h"
+#include "injector/sandbox/view.h"
+#include "tests/fuzz/fuzz.h"
+
+/* The guard writes back the settings that it keeps, and they must not turn into others. */
+static void check_config(struct wire input, struct arena *arena)
+{
+	const struct git_config config = git_config_parse(arena, input.next, input.left);
+	AUTO(buffer) written = {0};
+
+	for (size_t i = 0; i < config.count; i++) {
+		const struct git_setting *setting = &config.settings[i];
+		git_config_append(&written, setting);
+		if (git_setting_is_harmless(setting, false))
+			REQUIRE(!starts_with(setting->key, "include") &&
+				!starts_with(setting->key, "alias"));
+	}
+	const struct git_config again = git_config_parse(arena, buffer_text(&written), written.len);
+	REQUIRE(!again.malformed && again.count == config.count);
+	for (size_t i = 0; i < config.count; i++)
+		REQUIRE(equal(again.settings[i].key, config.settings[i].key) &&
+			equal(again.settings[i].value, config.settings[i].value));
+}
+
+/* A .env file is masked unless the index has its time, which here is spelled "time" in ASCII. */
+static void check_index(struct wire input, struct arena *arena)
+{
+	const struct timespec times[] = {{0}, {.tv_sec = 0x74696d65}};
+	const char *git = scratch_path(".git", arena);
+	struct error err;
+
+	REQUIRE(make_directories(git, 0700, &err) == 0);
+	const char *tree = path_real(arena, path_parent(arena, git));
+	const char *env_file = path_join(arena, tree, ".env");
+	write_scratch(path_join(arena, git, "index"), input);
+	write_scratch(env_file, wire_of("", 0));
+	REQUIRE(utimensat(AT_FDCWD, env_file, times, 0) == 0);
+
+	const struct sandbox_plan plan = {.workspace = tree, .policy = &(struct policy){0}};
+	struct view view = {.plan = &plan, .arena = arena, .layout = {.arena = arena}};
+	layout_add(&view.layout, MOUNT_WRITE, tree);
+	view_mask_env_files(&view);
+	REQUIRE(layout_has(&view.layout, MOUNT_MASK, env_file) || holds(input, "time"));
+}
+
+PARSERS({'c', check_config}, {'i', check_index});
