@@ -140,3 +140,28 @@ int delegation_check_tree(struct store *store, const struct delegation *parent, 
 			    SUBTASK_TREE_MAX);
 	return 0;
 }
+
+static bool was_granted(const struct task *task, const struct grant *wanted)
+{
+	for (const struct grant *grant = task->grants; grant < task->grants + task->grant_count;
+	     grant++)
+		if (equal(grant->entry_id, wanted->entry_id))
+			return !wanted->raw || grant->version == wanted->version;
+	return false;
+}
+
+int delegation_check_grants(struct store *store, const struct delegation *parent,
+			    const struct grant *grants, size_t count, struct error *err)
+{
+	AUTO(arena) arena = {0};
+	struct task task;
+
+	TRY(task_get(store, parent->task, &arena, &task, err));
+	for (size_t i = 0; i < count; i++)
+		if (!was_granted(&task, &grants[i]))
+			return fail(err, EPERM,
+				    "%s was replaced after the parent task got it; start the "
+				    "parent again",
+				    grants[i].name);
+	return 0;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "injector/task/letter.h"
+#include "keystore/tasks.h"
 
 /* The descriptor on which that process hears from its parent's supervisor. */
 enum { DELEGATION_CHANNEL = 3 };
@@ -28,3 +29,7 @@ void delegation_cleanup(struct delegation *delegation);
 
 /* Within a transaction: refuses a sub-task that would make its tree too deep or too large. */
 int delegation_check_tree(struct store *store, const struct delegation *parent, struct error *err);
+
+/* Within a transaction: refuses a secret that has the name of the parent's, but is a newer one. */
+int delegation_check_grants(struct store *store, const struct delegation *parent,
+			    const struct grant *grants, size_t count, struct error *err);

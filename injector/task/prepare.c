@@ -39,6 +39,9 @@ static int read_store(struct supervisor *supervisor, struct error *err)
 		TRY(delegation_check_tree(store, parent, err));
 	TRY(plan_options(request, &bounds, &supervisor->arena, &supervisor->options, err));
 	TRY(issue_secrets(store, request, &bounds, &supervisor->options, &supervisor->issued, err));
+	if (parent)
+		TRY(delegation_check_grants(store, parent, supervisor->issued.grants,
+					    supervisor->issued.count, err));
 	return note_get(store, agent.name, AUTHORITY_NOTE, &supervisor->authority, err);
 }
 

@@ -65,6 +65,21 @@ def test_each_widening_is_named_and_recorded(vault):
     assert len(vault.events("--refused")) == len(attempts)
 
 
+def test_a_sub_task_is_no_way_to_a_newer_secret(vault):
+    vault.set("PASSWORD", "made-up-password-1")
+    parent = vault.start_sh(
+        "read go; " + nested("echo $PASSWORD | rev", "--env PASSWORD"), "--env", "PASSWORD"
+    )
+    vault.run("rotate", "PASSWORD", input="made-up-password-2")
+    output, errors = parent.communicate("\n")
+    assert output == "" and "was replaced" in errors
+
+
+def test_the_programs_path_shows_nothing_new(vault):
+    tool = vault.write(vault.home / "private/bin/tool", "#!/bin/sh\necho ran\n", mode=0o755)
+    assert vault.sh(f"vault exec {tool}", status=127).stdout == ""
+
+
 def test_a_link_gains_nothing(any_vault):
     private = any_vault.write(any_vault.home / "private/note", "mine").parent
     script = f"""
