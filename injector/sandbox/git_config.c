@@ -179,8 +179,8 @@ bool git_setting_is_harmless(const struct git_setting *setting, bool in_submodul
 {
 	static const char *const harmless[] = {
 		"user.@(name|email)",
-		"core.@(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|"
-		"symlinks)",
+		"core.@(repositoryformatversion|filemode|bare|logallrefupdates)",
+		"core.@(ignorecase|symlinks)",
 		"core.@(autocrlf|eol|safecrlf|quotepath|sparsecheckout|sparsecheckoutcone)",
 		"extensions.@(worktreeconfig|objectformat|refstorage|relativeworktrees)",
 		"branch.*.@(merge|rebase|description|vscode-merge-base|gh-merge-base)",

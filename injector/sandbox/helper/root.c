@@ -116,7 +116,7 @@ static int place_tree(const struct site *site, const char *path, int tree)
 	AUTO_FD owned = tree;
 	struct stat status;
 
-	if (tree < 0 || fstat(tree, &status) < 0)
+	if (owned < 0 || fstat(owned, &status) < 0)
 		return -1;
 	AUTO_FD target = open_mount_point(site, path, S_ISDIR(status.st_mode));
 	return target < 0 ? -1 : tree_attach(tree, target);
