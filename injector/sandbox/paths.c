@@ -62,7 +62,8 @@ const char *path_real(struct arena *arena, const char *path)
 {
 	char real[PATH_MAX];
 
-	return arena_strdup(arena, realpath(path, real));
+	/* One call finds what is missing, where realpath() makes one for each directory. */
+	return access(path, F_OK) < 0 ? NULL : arena_strdup(arena, realpath(path, real));
 }
 
 DIR *open_directory(int directory, const char *path)

@@ -212,7 +212,8 @@ void view_add_toolchains(struct view *view)
 	const struct strings directories = strings_split(view->arena, search ? search : "", ":");
 	struct trail to_home = {0};
 
-	if (view->host_home && !equal(home, view->host_home) && follow(view, home, &to_home))
+	if (home && view->host_home && !equal(home, view->host_home) &&
+	    follow(view, home, &to_home))
 		keep_links(view, &to_home);
 	FOR_EACH_STRING (directory, &directories)
 		add_directory(view, directory);

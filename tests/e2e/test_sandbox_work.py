@@ -191,3 +191,8 @@ def test_a_refused_loopback_names_apparmor(vault):
 
 def test_ipv4_counts_as_configured(vault):
     assert vault.sh("getent ahostsv4 localhost").stdout.startswith("127.0.0.1 ")
+
+
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+def test_bubblewrap_runs_inside_when_allowed(any_vault):
+    any_vault.sh("bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc true", "--allow-userns")

@@ -157,7 +157,8 @@ static void add_file_mode_rules(int variant)
 		rule_when(REFUSE, name, BITS(mode, S_ISUID, S_ISUID));
 		rule_when(REFUSE, name, BITS(mode, S_ISGID, S_ISGID));
 	}
-	if (!for_root)
+	/* A filter cannot read its mode, but bubblewrap cannot nest without it. */
+	if (!for_root || (variant & FILTER_NESTING))
 		rules(SCMP_ACT_ALLOW, "openat2");
 	rules(for_root && (variant & FILTER_NESTING) ? SCMP_ACT_ERRNO(ENOTSUP) : SCMP_ACT_ALLOW,
 	      "fsetxattr lsetxattr setxattr");
