@@ -50,7 +50,7 @@ static void add_doors(struct network_map *map, const struct host_pattern *patter
 static void give_address(struct network_map *map, const struct host_pattern *pattern,
 			 struct arena *arena)
 {
-	const char *host = arena_strdup(arena, pattern->name);
+	const char *host = arena_copy(arena, pattern->name, strlen(pattern->name));
 	const char *address = equal(host, "localhost") ? "127.0.0.1" : host;
 
 	if (!host_is_address(address) && !pattern->port)

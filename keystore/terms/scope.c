@@ -243,7 +243,7 @@ static bool pattern_covers(const struct host_pattern *wide, const struct host_pa
 
 bool hosts_cover(const struct strings *wide, const char *narrow)
 {
-	struct host_pattern inner, outer;
+	struct host_pattern inner = {0}, outer = {0};
 	struct error ignored;
 
 	if (host_pattern_parse(narrow, &inner, &ignored) < 0)

@@ -197,3 +197,49 @@ def test_the_broker_is_confined_and_its_death_ends_the_task(caller):
     os.kill(int(status["Pid"]), 9)
     assert caller.process.wait() == 125
     assert "broker" in caller.process.stderr.read()
+
+
+CARELESS_CLIENTS = """
+import os, random, socket, ssl, struct, sys, threading
+host, head = sys.argv[1], sys.argv[2].replace("$KEY", os.environ["KEY"])
+context = ssl.create_default_context()
+
+def run(generator):
+    for _ in range(25):
+        body = bytes(generator.choice([0, 1, 300000]))
+        start = f"POST /{generator.randrange(4)} {head}Content-Length: {len(body)}\\r\\n\\r\\n"
+        requests = (start.encode() + body) * 2
+        plain = socket.create_connection((host, 443))
+        linger = struct.pack("ii", generator.randrange(2), 0)
+        plain.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
+        with context.wrap_socket(plain, server_hostname=host) as peer:
+            peer.settimeout(0.02)
+            try:
+                peer.sendall(requests[: generator.randrange(2 * len(requests))])
+                peer.recv(100)
+            except OSError:
+                pass
+
+for seed in range(8):
+    threading.Thread(target=run, args=(random.Random(seed),)).start()
+"""
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root sees the broker's descriptors")
+def test_hang_ups_on_either_side_leave_nothing_behind(caller, standin):
+    def careless(request, reply):
+        if request.path != "/0":
+            reply.start()
+            reply.write(bytes(500000))
+        reply.hang_up(reset=request.path == "/1")
+
+    def descriptors() -> int:
+        return len(os.listdir(f"/proc/{broker_status(caller)['Pid']}/fd"))
+
+    caller.curl("/")
+    before = descriptors()
+    standin.serve(HOST, careless)
+    assert caller.python(CARELESS_CLIENTS, HOST, HEAD) == ""
+    wait_until(lambda: descriptors() <= before, "the connections to close")
+    standin.serve(HOST)
+    assert caller.curl("/").text == "ok"

@@ -210,7 +210,7 @@ static char *damaged(const char *bytes, size_t len, uint64_t *seed)
 {
 	char *copy = memcpy(xzalloc(len), bytes, len);
 
-	for (size_t left = 1 + random_below(seed, 3); left > 0; left--)
+	for (size_t left = 1 + random_below(seed, 3); len && left > 0; left--)
 		copy[random_below(seed, len)] = (char)random_below(seed, 256);
 	return copy;
 }
@@ -223,7 +223,7 @@ TEST(damaged_input_never_yields_a_malformed_name_or_header)
 
 	put_hello(&hello, 1, 30);
 	for (uint64_t round = 0, seed = 3; round < 20000; round++) {
-		AUTO_FREE char *greeting = damaged(hello.bytes, hello.len, &seed);
+		AUTO_FREE char *greeting = damaged(buffer_text(&hello), hello.len, &seed);
 		AUTO_FREE char *lookup = damaged(query, sizeof query - 1, &seed);
 		AUTO_FREE char *request = damaged(chunked_request, strlen(chunked_request), &seed);
 		AUTO(http_reader) reader = {0};

@@ -70,7 +70,7 @@ struct client {
 /* Takes over fd. */
 void client_accept(struct gateway *gateway, const struct door *door, int fd);
 /* Runs its steps as far as they go. It may be freed by the time this returns. */
-void client_wake(void *client);
+void client_wake(void *context);
 
 static inline bool client_go(struct client *client, client_step *step)
 {
