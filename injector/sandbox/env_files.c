@@ -168,7 +168,7 @@ static int search_workspace(struct view *view, struct error *err)
 	search(view, workspace);
 	for (size_t i = first_new; i < view->layout.count && known.len < MEMORY_MAX / 2; i++) {
 		const char *found = view->layout.mounts[i].path;
-		if (view->layout.mounts[i].kind != MOUNT_MASK)
+		if (view->layout.mounts[i].kind != MOUNT_MASK || !is_env_file(path_name(found)))
 			continue;
 		TRY(make_directories(path_parent(view->arena, path), 0700, err));
 		AUTO_FD file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);

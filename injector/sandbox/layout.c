@@ -44,8 +44,12 @@ static const struct mount *topmost(const struct layout *layout, const char *path
 	FOR_EACH_MOUNT (mount, layout) {
 		bool decides = mount->kind != MOUNT_PIN && mount->kind != MOUNT_LINK &&
 			       mount->kind != MOUNT_SEED;
-		if (decides && path_is_within(path, mount->path) &&
-		    (!top || compare_mounts(mount, top) > 0))
+		if (!decides || !path_is_within(path, mount->path))
+			continue;
+		/* Nothing shows below a mask, whatever else was planned there. */
+		if (mount->kind == MOUNT_MASK)
+			return mount;
+		if (!top || compare_mounts(mount, top) > 0)
 			top = mount;
 	}
 	return top;

@@ -167,3 +167,11 @@ def test_git_works_inside_a_submodule(repository):
     assert "core.fsmonitor" in repository.sh(script, cwd=repository.workspace / "library").stderr
     assert "core.pager" in repository.sh("git -C library config core.pager planted").stderr
     assert "planted" not in repository.host("git", "-C", "library", "config", "-l").stdout
+
+
+def test_a_parent_gains_nothing_by_swapping_a_directory_for_a_link(vault):
+    private = vault.write(vault.home / "private/key", "private")
+    swap = f"mv d real; ln -s {private.parent} d; rm d; mv real d"
+    script = f"""mkdir d; while :; do {swap}; done &
+        for i in $(seq 25); do vault exec --read d -- cat d/key {private}; done; echo done"""
+    assert vault.sh(script).stdout == "done\n"

@@ -83,6 +83,8 @@ static void the_deepest_mount_decides_and_its_parents_are_pinned(void **state)
 	layout_add(&planned, MOUNT_PROTECT, "/h/w/hooks");
 	layout_add(&planned, MOUNT_WRITE, "/h/w");
 	layout_add(&planned, MOUNT_FRESH, "/h");
+	layout_add(&planned, MOUNT_MASK, "/h/w/store");
+	layout_add(&planned, MOUNT_PROTECT, "/h/w/store/file");
 	layout_finish(&planned);
 	const struct strings description = layout_describe(&planned, &arena);
 	const struct layout layout = layout_from_description(&description, &arena);
@@ -93,7 +95,8 @@ static void the_deepest_mount_decides_and_its_parents_are_pinned(void **state)
 	assert_int_equal(layout_access(&layout, "/h/work"), ACCESS_NONE);
 	assert_true(layout_has(&layout, MOUNT_PIN, "/h/w/a") &&
 		    layout_has(&layout, MOUNT_PIN, "/h/w/a/b"));
-	assert_int_equal(layout.count, 6);
+	assert_int_equal(layout.count, 8);
+	assert_int_equal(layout_access(&layout, "/h/w/store/file"), ACCESS_NONE);
 }
 
 int main(void)
