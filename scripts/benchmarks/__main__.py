@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Callable
 
-from benchmarks import commands, masking, network, start
+from benchmarks import commands, masking, network, soak, start
 from benchmarks.rig import Rig
 
 BENCHMARKS: dict[str, Callable[[Rig], None]] = {
@@ -21,14 +21,16 @@ BENCHMARKS: dict[str, Callable[[Rig], None]] = {
     "tasks": commands.tasks,
     "terminal": commands.terminal,
     "prompts": network.prompts,
+    "soak": soak.half_an_hour,
 }
+ON_REQUEST = {"soak"}
 
 
 def main(build: str, *names: str) -> None:
     if unknown := set(names) - set(BENCHMARKS):
         sys.exit(f"no benchmark is called {unknown.pop()}; choose from: {' '.join(BENCHMARKS)}")
     with Rig(Path(build)) as rig:
-        for name in names or BENCHMARKS:
+        for name in names or [name for name in BENCHMARKS if name not in ON_REQUEST]:
             print(f"\n{name}", flush=True)
             BENCHMARKS[name](rig)
             rig.tidy()

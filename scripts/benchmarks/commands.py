@@ -76,7 +76,8 @@ def terminal(rig: Rig) -> None:
     size = 50 * 10**6
     echo, throughput = {}, {}
     script = f"stty raw -echo; echo; dd bs=1 count=1000 status=none; read go; yes 'a line of text' | head -c {size}"
-    for name, wrapper in ("bare", []), ("ours", [vault.program, "exec", "--env", "*", "--"]):
+    wrappers: dict[str, list] = {"bare": [], "ours": [vault.program, "exec", "--env", "*", "--"]}
+    for name, wrapper in wrappers.items():
         fd = on_terminal(vault, *wrapper, "sh", "-c", script)
         echo[name] = milliseconds(lambda: os.write(fd, b" ") and os.read(fd, 1), runs=1000)
 

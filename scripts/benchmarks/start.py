@@ -30,10 +30,9 @@ def bare(rig: Rig) -> None:
     vault = rig.user()
     vault.set("API_KEY", "made-up-key-Vq7Tz2Lm9Xc4", "--host", API)
     ours, bwrap = hyperfine(vault, exec_true(vault), BWRAP, runs=600, rounds=6)
-    sops = sops_command(vault)
-    show(
-        "exec /bin/true", ours, "ms", bwrap=bwrap, sops=sops and hyperfine(vault, sops, runs=30)[0]
-    )
+    peer = sops_command(vault)
+    sops = hyperfine(vault, peer, runs=30)[0] if peer else None
+    show("exec /bin/true", ours, "ms", bwrap=bwrap, sops=sops)
 
 
 def revoke(rig: Rig) -> None:
