@@ -157,7 +157,7 @@ static bool begins_as_program(const char *path)
 /* Returns whether there is an executable file at the path. */
 static bool add_program(struct view *view, const char *path)
 {
-	struct trail trail = {0};
+	struct trail trail = {.real = "/"};
 	struct stat status;
 
 	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || !(status.st_mode & S_IXUSR))
@@ -174,7 +174,7 @@ static bool add_program(struct view *view, const char *path)
 static void add_companions(struct view *view, const char *directory)
 {
 	for (size_t i = 0; view->host_home && i < COUNT_OF(companions); i++) {
-		struct trail trail = {0};
+		struct trail trail = {.real = "/"};
 		if (ends_with(directory, companions[i][0]) &&
 		    follow(view, path_join(view->arena, view->host_home, companions[i][1]),
 			   &trail)) {
@@ -186,7 +186,7 @@ static void add_companions(struct view *view, const char *directory)
 
 static void add_directory(struct view *view, const char *path)
 {
-	struct trail trail = {0};
+	struct trail trail = {.real = "/"};
 
 	if (path[0] != '/' || !follow(view, path, &trail))
 		return;
@@ -210,7 +210,7 @@ void view_add_toolchains(struct view *view)
 {
 	const char *search = getenv("PATH"), *home = getenv("HOME"), *program = view->plan->program;
 	const struct strings directories = strings_split(view->arena, search ? search : "", ":");
-	struct trail to_home = {0};
+	struct trail to_home = {.real = "/"};
 
 	if (home && view->host_home && !equal(home, view->host_home) &&
 	    follow(view, home, &to_home))
