@@ -17,17 +17,18 @@ static int add_destinations(struct network_map *map, const struct strings *hosts
 	return 0;
 }
 
-static const char *own_address(const struct network_map *map, const char *host)
+static const struct door *own_door(const struct network_map *map, const char *host)
 {
 	for (size_t i = 0; i < map->door_count; i++)
 		if (map->doors[i].host && equal(map->doors[i].host, host))
-			return map->doors[i].address;
+			return &map->doors[i];
 	return NULL;
 }
 
 const char *map_address_of(const struct network_map *map, const char *host)
 {
-	return own_address(map, host) ?: SHARED_ADDRESS;
+	const struct door *door = own_door(map, host);
+	return door ? door->address : SHARED_ADDRESS;
 }
 
 static void add_door(struct network_map *map, struct door door, struct arena *arena)
@@ -50,7 +51,7 @@ static void add_doors(struct network_map *map, const struct host_pattern *patter
 static void give_address(struct network_map *map, const struct host_pattern *pattern,
 			 struct arena *arena)
 {
-	const char *host = arena_copy(arena, pattern->name, strlen(pattern->name));
+	const char *host = arena_strdup(arena, pattern->name);
 	const char *address = equal(host, "localhost") ? "127.0.0.1" : host;
 
 	if (!host_is_address(address) && !pattern->port)
@@ -82,7 +83,7 @@ int map_make(const struct broker_plan *plan, struct arena *arena, struct network
 		const struct host_pattern *pattern = &map.destinations[i].pattern;
 		if (pattern->wildcard)
 			add_doors(&map, pattern, SHARED_ADDRESS, NULL, arena);
-		else if (!own_address(&map, pattern->name))
+		else if (!own_door(&map, pattern->name))
 			give_address(&map, pattern, arena);
 		if (map.door_count > DOORS_MAX)
 			return fail(err, E2BIG,
