@@ -1,6 +1,6 @@
 fleet_needs = [custody, libevent]
 fleet = declare_dependency(
-  link_with: static_library('fleet', files('machines.c', 'watch.c'), dependencies: fleet_needs),
+  link_with: static_library('fleet', files('backlog.c', 'machines.c', 'watch.c'), dependencies: fleet_needs),
   dependencies: fleet_needs,
 )
 
