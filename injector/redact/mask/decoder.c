@@ -17,6 +17,7 @@ struct escape_record {
 };
 
 typedef unsigned char block __attribute__((vector_size(16)));
+typedef signed char signed_block __attribute__((vector_size(16)));
 
 void decoder_cleanup(struct decoder *decoder)
 {
@@ -24,7 +25,6 @@ void decoder_cleanup(struct decoder *decoder)
 	buffer_cleanup(&decoder->escapes.buffer);
 }
 
-/* For a byte or a block of them. */
 #define IS_SPECIAL(x) \
 	(((x) == '%') | ((x) == '\\') | ((x) == '\n') | ((x) == '\r') | ((x) == '\033'))
 
@@ -40,16 +40,37 @@ static size_t first_marked(block marks)
 	return 8 * half + (size_t)__builtin_ctzll(le64toh(halves[half])) / 8;
 }
 
+static block block_at(const unsigned char *bytes)
+{
+	block loaded;
+
+	memcpy(&loaded, bytes, sizeof loaded);
+	return loaded;
+}
+
+/* Marks the special bytes that their neighbours do not rule out, as they do most in binary data. */
+static block may_begin_escape(const unsigned char *at)
+{
+	signed_block before = (signed_block)block_at(at - 1),
+		     after = (signed_block)block_at(at + 1);
+	block bytes = block_at(at);
+	block introduces = (block)((bytes == '%') | (bytes == '\\') | (bytes == '\033'));
+	block breaks = (block)((bytes == '\n') | (bytes == '\r'));
+
+	return (introduces & (block)(after >= ' ')) | (breaks & (block)(before >= '+'));
+}
+
 /* Copies up to the first byte that may begin an escape, and may scribble further within len. */
 static size_t copy_ordinary(unsigned char *to, const unsigned char *from, size_t len)
 {
-	size_t done = 0;
+	size_t done = 1;
 
-	for (block bytes; done + sizeof bytes <= len; done += sizeof bytes) {
-		memcpy(&bytes, from + done, sizeof bytes);
-		memcpy(to + done, &bytes, sizeof bytes);
-		size_t ordinary = first_marked((block)IS_SPECIAL(bytes));
-		if (ordinary < sizeof bytes)
+	if (IS_SPECIAL(from[0]))
+		return 0;
+	for (to[0] = from[0]; done + sizeof(block) < len; done += sizeof(block)) {
+		memcpy(to + done, from + done, sizeof(block));
+		size_t ordinary = first_marked(may_begin_escape(from + done));
+		if (ordinary < sizeof(block))
 			return done + ordinary;
 	}
 	for (; done < len && !IS_SPECIAL(from[done]); done++)
@@ -59,10 +80,9 @@ static size_t copy_ordinary(unsigned char *to, const unsigned char *from, size_t
 
 static bool follows_base64(const unsigned char *end)
 {
-	block bytes;
+	block bytes = block_at(end - sizeof bytes);
 
 	_Static_assert(sizeof bytes == WRAP_MIN, "one block is looked at");
-	memcpy(&bytes, end - sizeof bytes, sizeof bytes);
 	block letters = (bytes | 0x20) - 'a', digits = bytes - '/';
 	block fitting = (block)((letters < 26) | (digits < 11) | (bytes == '+') | (bytes == '-') |
 				(bytes == '_'));
