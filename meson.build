@@ -11,7 +11,6 @@ cc = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DVAULT_VERSION="@0@"'.format(meson.project_version()),
-  '-DVAULT_COMMAND="vault"',
   '-I' + meson.project_source_root(),
   '-Wshadow',
   '-Wformat=2',
@@ -26,11 +25,16 @@ add_project_arguments(
   '-fdata-sections',
   language: 'c',
 )
+add_project_arguments(
+  cc.first_supported_argument('-fcf-protection', '-mbranch-protection=standard'),
+  language: 'c',
+)
 if get_option('optimization') != '0' and get_option('b_sanitize') == 'none'
   add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=3', language: 'c')
 endif
 add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections', language: 'c')
 
+command_name = get_option('command_name')
 sodium = dependency('libsodium')
 jansson = dependency('jansson')
 sqlite = dependency('sqlite3')
@@ -45,4 +49,5 @@ subdir('audit')
 subdir('keystore')
 subdir('injector')
 subdir('vault')
+subdir('packaging')
 subdir('tests')

@@ -12,6 +12,7 @@ base = declare_dependency(
   link_with: static_library(
     'base',
     files('json.c', 'options.c', 'secret.c', 'text.c'),
+    c_args: '-DVAULT_COMMAND="@0@"'.format(command_name),
     dependencies: [sodium, jansson],
     implicit_include_directories: false,
   ),

@@ -62,6 +62,21 @@ void text_repair(struct buffer *out, const void *bytes, size_t len)
 	append_valid(out, bytes, len, false);
 }
 
+const char command_name[] = VAULT_COMMAND;
+
+char *text_with_command_name(const char *text)
+{
+	AUTO(buffer) out = {0};
+	const char *rest = text;
+
+	for (const char *at; (at = strstr(rest, "vault ")); rest = at + strlen("vault")) {
+		bool starts_word = at == text || strchr("`( \n", at[-1]);
+		buffer_append(&out, rest, (size_t)(at - rest));
+		buffer_append_text(&out, starts_word ? command_name : "vault");
+	}
+	return xasprintf("%s%s", buffer_text(&out), rest);
+}
+
 void notice(const char *format, ...)
 {
 	AUTO(buffer) line = {0};
@@ -71,8 +86,9 @@ void notice(const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(message, sizeof message, format, arguments);
 	va_end(arguments);
+	AUTO_FREE char *named = text_with_command_name(message);
 	buffer_append_text(&line, "vault: ");
-	text_escape(&line, message, strlen(message));
+	text_escape(&line, named, strlen(named));
 	buffer_append_text(&line, "\n");
 	write_all(STDERR_FILENO, line.bytes, line.len);
 }

@@ -1,28 +1,43 @@
 #include "vault/help.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "vault/arguments.h"
 
 enum { LONGEST_NAME = 32, MOST_TYPING_ERRORS = 2 };
 
+static void show(const char *format, ...) PRINTF_LIKE(1);
+static void show(const char *format, ...)
+{
+	char text[2048];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof text, format, arguments);
+	va_end(arguments);
+	AUTO_FREE char *named = text_with_command_name(text);
+	fputs(named, stdout);
+}
+
 /* Commands that share a first word take one line: "slot list|add|remove". */
 static void print_section(const struct command_section *section)
 {
-	printf("\n%s\n", section->title);
+	show("\n%s\n", section->title);
 	for (const struct command *const *at = section->commands; *at; at++) {
 		const char *name = (*at)->name;
 		size_t family_len = strcspn(name, " ") + 1;
 
 		if (!name[family_len - 1]) {
-			printf("  %-11s %s\n", name, (*at)->summary);
+			show("  %-11s %s\n", name, (*at)->summary);
 			continue;
 		}
-		printf("  %-11.*s %s", (int)family_len, name, name + family_len);
+		show("  %-11.*s %s", (int)family_len, name, name + family_len);
 		for (; at[1] && strncmp(at[1]->name, name, family_len) == 0; at++)
-			printf(" | %s", at[1]->name + family_len);
-		putchar('\n');
+			show(" | %s", at[1]->name + family_len);
+		show("\n");
 	}
 }
 
@@ -32,15 +47,15 @@ void help_overview(const char *family)
 		AUTO_FREE char *prefix = xasprintf("%s ", family);
 		FOR_EACH_COMMAND (command)
 			if (starts_with(command->name, prefix))
-				printf("  vault %-14s %s\n", command->name, command->summary);
+				show("  vault %-14s %s\n", command->name, command->summary);
 	} else {
-		puts("Usage: vault COMMAND [OPTIONS]\n"
+		show("Usage: vault COMMAND [OPTIONS]\n"
 		     "Runs agents in a sandbox on scoped, spend-capped tokens instead of your "
-		     "keys.");
+		     "keys.\n");
 		for (const struct command_section *at = command_table; at->title; at++)
 			print_section(at);
 	}
-	puts("\n`vault COMMAND --help` gives a command's options and an example.");
+	show("\n`vault COMMAND --help` gives a command's options and an example.\n");
 }
 
 void help_command(const struct command *command)
@@ -49,21 +64,21 @@ void help_command(const struct command *command)
 	struct invocation call = {.arena = &arena};
 	const struct flag *flag = command_flags(command, &call);
 
-	printf("Usage: vault %s%s%s%s\n%s.\n", command->name, flag->option ? " [OPTIONS]" : "",
+	show("Usage: vault %s%s%s%s\n%s.\n", command->name, flag->option ? " [OPTIONS]" : "",
 	       command->operands ? " " : "", command->operands ? command->operands : "",
 	       command->summary);
 	if (command->details)
-		printf("%s\n", command->details);
+		show("%s\n", command->details);
 	if (flag->option)
-		putchar('\n');
+		show("\n");
 	for (; flag->option; flag++) {
 		const struct option_spec *option = flag->option;
-		printf("  --%-24s %s\n",
+		show("  --%-24s %s\n",
 		       arena_printf(&arena, "%s %s", option->name,
 				    option->placeholder ? option->placeholder : ""),
 		       option->help);
 	}
-	printf("\nExample: %s\n", command->example);
+	show("\nExample: %s\n", command->example);
 }
 
 static size_t edit_distance(const char *typed, const char *name, size_t name_len)

@@ -48,5 +48,3 @@ helpers += {
     'link_args': get_option('b_sanitize') == 'none' ? static_link : [],
   },
 }
-
-install_data(meson.project_source_root() / 'packaging/apparmor/vault', install_dir: get_option('datadir') / 'vault/apparmor')

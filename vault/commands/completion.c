@@ -1,26 +1,32 @@
 /* Shell completion. Each shell's script only hands the words typed so far back to this command. */
 #include <stdio.h>
 
+#include "base/text.h"
 #include "vault/arguments.h"
 
-static const char *const scripts[][2] = {
-	{"bash", "_" VAULT_COMMAND "() {\n"
-		 "\tmapfile -t COMPREPLY < <(" VAULT_COMMAND
-		 " completion words -- \"${COMP_WORDS[@]:1:COMP_CWORD}\" | cut -f 1)\n"
-		 "}\n"
-		 "complete -o default -F _" VAULT_COMMAND " " VAULT_COMMAND "\n"},
-	{"zsh", "#compdef " VAULT_COMMAND "\n"
-		"local -a found=(${(f)\"$(" VAULT_COMMAND
-		" completion words -- \"${(@)words[2,CURRENT]}\")\"})\n"
-		"found=(${found/$'\\t'/:})\n"
-		"_describe " VAULT_COMMAND " found || _default\n"},
-	{"fish",
-	 "function __" VAULT_COMMAND "_words\n"
-	 "\t" VAULT_COMMAND
-	 " completion words -- (commandline -opc)[2..] (commandline -ct | string collect -a)\n"
-	 "end\n"
-	 "complete -c " VAULT_COMMAND " -a '(__" VAULT_COMMAND "_words)'\n"},
-};
+#define BASH_SCRIPT \
+	"_%1$s() {\n" \
+	"\tmapfile -t COMPREPLY < <(%1$s completion words -- \"${COMP_WORDS[@]:1:COMP_CWORD}\" |" \
+	" cut -f 1)\n" \
+	"}\n" \
+	"complete -o default -F _%1$s %1$s\n"
+
+/* zsh either loads the file from $fpath as the function's body, or sources it. */
+#define ZSH_SCRIPT \
+	"#compdef %1$s\n" \
+	"_%1$s() {\n" \
+	"\tlocal -a found=(${(f)\"$(%1$s completion words -- \"${(@)words[2,CURRENT]}\")\"})\n" \
+	"\tfound=(${found/$'\\t'/:})\n" \
+	"\t_describe %1$s found || _default\n" \
+	"}\n" \
+	"if [[ $funcstack[1] == _%1$s ]]; then _%1$s; else compdef _%1$s %1$s; fi\n"
+
+#define FISH_SCRIPT \
+	"function __%1$s_words\n" \
+	"\tset -l typed (commandline -opc) (commandline -ct)\n" \
+	"\t%1$s completion words -- $typed[2..]\n" \
+	"end\n" \
+	"complete -c %1$s -f -n '__%1$s_words | string length -q' -a '(__%1$s_words)'\n"
 
 static void offer_flags(const struct command *command, const char *typed, struct arena *arena)
 {
@@ -61,9 +67,12 @@ static int run(const struct invocation *call, struct error *err)
 		offer((struct strings){operands->items + 1, operands->count - 1}, call->arena);
 		return 0;
 	}
-	for (size_t i = 0; i < COUNT_OF(scripts); i++)
-		if (equal(operands->items[0], scripts[i][0]))
-			return fputs(scripts[i][1], stdout) < 0;
+	if (equal(operands->items[0], "bash"))
+		return printf(BASH_SCRIPT, command_name) < 0;
+	if (equal(operands->items[0], "zsh"))
+		return printf(ZSH_SCRIPT, command_name) < 0;
+	if (equal(operands->items[0], "fish"))
+		return printf(FISH_SCRIPT, command_name) < 0;
 	return fail(err, EINVAL, "name a shell: bash, zsh or fish");
 }
 
