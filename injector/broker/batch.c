@@ -94,6 +94,16 @@ static void send_new_key(struct batch_state *state, ptrdiff_t index, struct buff
 					  .len = credential->value->len});
 }
 
+/* A commit that failed may have gone through, and reserved for a request that is never sent. */
+static void hand_back(const struct broker_handlers *handlers, const struct item *item)
+{
+	if (item->report.type == REPORT_SETTLE)
+		handlers->settle_later(handlers->context, &item->report.settlement);
+	else if (item->decision.reservation)
+		handlers->settle_later(handlers->context,
+				       &(struct settlement){item->decision.reservation});
+}
+
 static void answer(struct batch_state *state, const struct item *item, bool committed,
 		   struct buffer *orders)
 {
@@ -103,6 +113,8 @@ static void answer(struct batch_state *state, const struct item *item, bool comm
 		order.decision = item->decision;
 		order.answer = item->answer;
 	}
+	if (!committed)
+		hand_back(&state->handlers, item);
 	if (item->report.type == REPORT_SETTLE && state->open_reservations > 0)
 		state->open_reservations--;
 	if (item->report.type != REPORT_ADMIT && item->report.type != REPORT_ASK)

@@ -60,6 +60,8 @@ struct broker_handlers {
 	int (*admit)(void *context, const struct admission *admission, struct decision *out,
 		     struct error *err);
 	int (*settle)(void *context, const struct settlement *settlement, struct error *err);
+	/* For a reservation whose batch was not known to commit. It may not be open. */
+	void (*settle_later)(void *context, const struct settlement *settlement);
 	int (*refused)(void *context, const struct refusal *refusal, struct error *err);
 	/* Asked again, several times a second, while the answer is pending. */
 	int (*ask)(void *context, const struct question *question, struct answer *out,

@@ -37,6 +37,9 @@ static int begin(void *context, struct error *err)
 	struct accounts *accounts = context;
 	int result = accounts_begin(accounts, SQL_WRITE, err);
 
+	if (result >= 0 &&
+	    backlog_settle(&accounts->backlog, accounts->store, accounts->task->id, err) < 0)
+		result = store_end(accounts->store, negative(err->code), err);
 	accounts->in_transaction = result >= 0;
 	if (result == -EKEYEXPIRED || result == -EBADMSG)
 		accounts->must_end(accounts->context, err);
@@ -51,6 +54,8 @@ static int commit(void *context, int result, struct error *err)
 		return result;
 	accounts->in_transaction = false;
 	result = store_end(accounts->store, result, err);
+	if (result >= 0)
+		backlog_cleanup(&accounts->backlog);
 	if (result == -EBADMSG)
 		accounts->must_end(accounts->context, err);
 	accounts->requests_unsynced = true;
@@ -108,6 +113,14 @@ static int settle(void *context, const struct settlement *settlement, struct err
 {
 	struct accounts *accounts = context;
 	return ledger_settle(accounts->store, accounts->task->id, settlement, err);
+}
+
+static void settle_later(void *context, const struct settlement *settlement)
+{
+	struct accounts *accounts = context;
+
+	backlog_add(&accounts->backlog, settlement);
+	arm(accounts->sync_timer, &sync_delay);
 }
 
 static int ask(void *context, const struct question *asked, struct answer *out, struct error *err)
@@ -201,6 +214,10 @@ static void on_sync_timer(evutil_socket_t fd UNUSED, short what UNUSED, void *co
 	struct accounts *accounts = context;
 	struct error err;
 
+	if (accounts->backlog.count && begin(accounts, &err) == 0)
+		commit(accounts, 0, &err);
+	if (accounts->backlog.count)
+		arm(accounts->sync_timer, &sync_delay);
 	accounts->requests_unsynced = false;
 	if (sql_sync(store_db(accounts->store), &err) < 0)
 		accounts->must_end(accounts->context, &err);
@@ -231,6 +248,7 @@ struct broker_handlers accounts_handlers(struct accounts *accounts)
 		.begin = begin,
 		.admit = admit,
 		.settle = settle,
+		.settle_later = settle_later,
 		.refused = refused,
 		.ask = ask,
 		.commit = commit,
@@ -323,6 +341,7 @@ int accounts_budget(struct accounts *accounts, json_t **out, struct error *err)
 static int record_end(struct accounts *accounts, const char *reason, int status,
 		      struct arena *arena, struct task *out, struct error *err)
 {
+	TRY(backlog_settle(&accounts->backlog, accounts->store, accounts->task->id, err));
 	TRY(record_repeats(accounts, err));
 	TRY(task_end(accounts->store, accounts->task->id, reason, status, err));
 	return task_get(accounts->store, accounts->task->id, arena, out, err);
@@ -342,4 +361,5 @@ void accounts_cleanup(struct accounts *accounts)
 	event_release(&accounts->sync_timer);
 	event_release(&accounts->flush_timer);
 	refusals_cleanup(&accounts->refusals);
+	backlog_cleanup(&accounts->backlog);
 }

@@ -4,6 +4,7 @@
 #include "injector/ssh/ssh.h"
 #include "injector/task/issue.h"
 #include "injector/task/refusals.h"
+#include "keystore/fleet/backlog.h"
 
 struct accounts {
 	struct store *store;
@@ -15,6 +16,7 @@ struct accounts {
 
 	/* The rest starts zeroed. */
 	struct refusals refusals;
+	struct backlog backlog;
 	struct event *sync_timer;
 	struct event *flush_timer;
 	bool in_transaction;

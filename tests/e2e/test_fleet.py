@@ -72,6 +72,15 @@ def test_a_daily_cap_holds_through_a_burst_a_crash_and_a_cut_link(fleet, provide
         machine.run("audit", "verify")
 
 
+def test_a_cost_that_arrives_during_an_outage_is_settled_after_it(fleet, providers, postgres):
+    task = RunningTask(fleet[0])
+    providers[0].hook = lambda call: postgres.crash()
+    assert task.run(f"{message_call()}; {message_call()}") == "200\n503\n"
+    postgres.start()
+    assert wait_until(lambda: spent(fleet[1]), "the settlement") == float(providers[0].bill)
+    assert fleet[1].json("ps")[0]["reserved_usd"] == 0
+
+
 def test_rotation_and_revocation_reach_every_machine(fleet, providers):
     ash, birch, cedar = fleet
     tasks = [RunningTask(machine) for machine in fleet]
