@@ -4,8 +4,7 @@
 
 #include "keystore/sealed/schema.h"
 
-#define STREAM(name) crypto_secretstream_xchacha20poly1305_##name
-
+enum { TAG_SIZE = crypto_secretstream_xchacha20poly1305_ABYTES };
 enum { BLOCK_SIZE = 64 * 1024, BLOCK_MAX = 64 << 20, COLUMNS_MAX = 8 };
 
 static const char magic[] = "vault backup 1\n";
@@ -34,7 +33,7 @@ static const struct table {
 struct part {
 	FILE *file;
 	bool encrypted;
-	STREAM(state) cipher;
+	crypto_secretstream_xchacha20poly1305_state cipher;
 	struct buffer block;
 };
 
@@ -46,7 +45,7 @@ static void part_cleanup(struct part *part)
 
 static struct secret *stream_key(const struct store *store)
 {
-	struct secret *key = secret_new(STREAM(KEYBYTES));
+	struct secret *key = secret_new(crypto_secretstream_xchacha20poly1305_KEYBYTES);
 
 	crypto_kdf_derive_from_key(key->bytes, key->len, 1, "a backup", store->master_key->bytes);
 	return key;
@@ -56,15 +55,15 @@ static struct secret *stream_key(const struct store *store)
 static void write_block(struct part *part)
 {
 	const struct buffer *block = &part->block;
-	size_t len = block->len + (part->encrypted ? STREAM(ABYTES) : 0);
+	size_t len = block->len + (part->encrypted ? TAG_SIZE : 0);
 	AUTO(buffer) framed = {0};
 
 	wire_put_number(&framed, (int64_t)len);
 	char *room = buffer_reserve(&framed, len);
 	if (part->encrypted)
-		STREAM(push)
-		(&part->cipher, (void *)room, NULL, (const void *)buffer_text(block), block->len,
-		 NULL, 0, 0);
+		crypto_secretstream_xchacha20poly1305_push(&part->cipher, (void *)room, NULL,
+							   (const void *)buffer_text(block),
+							   block->len, NULL, 0, 0);
 	else
 		memcpy(room, buffer_text(block), len);
 	fwrite(framed.bytes, 1, framed.len + len, part->file);
@@ -117,12 +116,12 @@ int archive_write(struct store *store, FILE *file, store_progress *progress, str
 {
 	AUTO(secret) *key = stream_key(store);
 	AUTO(part) part = {.file = file};
-	unsigned char header[STREAM(HEADERBYTES)];
+	unsigned char header[crypto_secretstream_xchacha20poly1305_HEADERBYTES];
 
 	fputs(magic, file);
 	TRY(write_part(store, &part, NULL, err));
 	part.encrypted = true;
-	STREAM(init_push)(&part.cipher, header, key->bytes);
+	crypto_secretstream_xchacha20poly1305_init_push(&part.cipher, header, key->bytes);
 	fwrite(header, 1, sizeof header, file);
 	return write_part(store, &part, progress, err);
 }
@@ -146,10 +145,10 @@ static int read_block(struct part *part, struct error *err)
 	char *room = buffer_reserve(&part->block, len);
 	if (!part->encrypted)
 		memcpy(room, stored.bytes, len);
-	else if (STREAM(pull)(&part->cipher, (void *)room, NULL, NULL, (void *)stored.bytes, len,
-			      NULL, 0) < 0)
+	else if (crypto_secretstream_xchacha20poly1305_pull(&part->cipher, (void *)room, NULL, NULL,
+							    (void *)stored.bytes, len, NULL, 0) < 0)
 		return damaged(err);
-	buffer_extend(&part->block, len - (part->encrypted ? STREAM(ABYTES) : 0));
+	buffer_extend(&part->block, len - (part->encrypted ? TAG_SIZE : 0));
 	return 0;
 }
 
@@ -209,10 +208,10 @@ int archive_read_rest(struct store *store, FILE *file, struct error *err)
 {
 	AUTO(secret) *key = stream_key(store);
 	AUTO(part) part = {.file = file, .encrypted = true};
-	unsigned char header[STREAM(HEADERBYTES)];
+	unsigned char header[crypto_secretstream_xchacha20poly1305_HEADERBYTES];
 
 	if (fread(header, 1, sizeof header, file) != sizeof header)
 		return damaged(err);
-	STREAM(init_pull)(&part.cipher, header, key->bytes);
+	crypto_secretstream_xchacha20poly1305_init_pull(&part.cipher, header, key->bytes);
 	return read_part(store, &part, err);
 }

@@ -75,7 +75,8 @@ def terminal(rig: Rig) -> None:
     store_many(vault, 10)
     size = 50 * 10**6
     echo, throughput = {}, {}
-    script = f"stty raw -echo; echo; dd bs=1 count=1000 status=none; read go; yes 'a line of text' | head -c {size}"
+    script = "stty raw -echo; echo; dd bs=1 count=1000 status=none; read go"
+    script += f"; yes 'a line of text' | head -c {size}"
     wrappers: dict[str, list] = {"bare": [], "ours": [vault.program, "exec", "--env", "*", "--"]}
     for name, wrapper in wrappers.items():
         fd = on_terminal(vault, *wrapper, "sh", "-c", script)

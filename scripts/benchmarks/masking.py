@@ -14,9 +14,8 @@ def log_lines(generator: random.Random, secrets: list[str]) -> str:
     for number in range(10_000):
         words = " ".join(generator.choices(WORDS, k=6))
         leak = f" key={generator.choice(secrets)}" if number % 1000 == 0 else ""
-        lines.append(
-            f"2027-01-02T10:{number % 60:02}:00Z INFO {generator.randbytes(12).hex()} {words}{leak}\n"
-        )
+        trace = generator.randbytes(12).hex()
+        lines.append(f"2027-01-02T10:{number % 60:02}:00Z INFO {trace} {words}{leak}\n")
     return "".join(lines)
 
 

@@ -156,7 +156,9 @@ def test_a_running_task_outlasts_rekey(vault, standin):
 
 def test_many_writers_at_once_lose_nothing(vault):
     script = f"""for i in 1 2 3; do
-        echo made-up-$0-$i | {vault.program} set K_$0_$i && {vault.program} exec true || exit; done"""
+        echo made-up-$0-$i | {vault.program} set K_$0_$i || exit
+        {vault.program} exec true || exit
+    done"""
     writers = [vault.spawn(["sh", "-c", script, number]) for number in range(32)]
     for writer in writers:
         errors = writer.communicate()[1]

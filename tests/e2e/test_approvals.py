@@ -83,7 +83,8 @@ def test_a_task_cannot_approve_from_inside(mailer, standin):
 def test_nor_can_its_terminal(mailer, standin):
     ours, theirs = pty.openpty()
     vault = mailer.program
-    script = f'{vault} exec -- sh -c {shlex.quote(send())} </dev/null & read id; {vault} approve "$id"; kill $!'
+    script = f"{vault} exec -- sh -c {shlex.quote(send())} </dev/null &"
+    script += f' read id; {vault} approve "$id"; kill $!'
     shell = mailer.spawn(["setsid", "--ctty", "--wait", "sh", "-c", script], stdin=theirs)
     os.write(ours, waiting(mailer)["id"].encode() + b"\n")
     assert "task's own" in shell.communicate()[1] and not standin.requests

@@ -5,12 +5,12 @@ import contextlib
 import shutil
 import socket
 import socketserver
-import subprocess
 import threading
 
 import pytest
 
 import isolation
+from isolation import PUBLIC_ADDRESS
 from caller import HOST, KEY, Caller, keyed_caller
 from driver import wait_until
 from standin.authority import Authority
@@ -35,14 +35,6 @@ def tcp_server():
             return server.server_address[1]
 
         yield start
-
-
-@pytest.fixture
-def public_address():
-    """An address for documentation, put on this test's own loopback. It is not private."""
-    address, env = "203.0.113.7", {"PATH": "/usr/sbin:/bin"}
-    subprocess.run(["ip", "address", "replace", address, "dev", "lo"], check=True, env=env)
-    return address
 
 
 @pytest.fixture
@@ -188,10 +180,8 @@ def test_a_relay_carries_only_its_own_tls_name(vault, new_server, authority):
     assert len(server.requests) == 1 and caller.refusals() == ["name"]
 
 
-def test_a_wildcard_reaches_no_private_address(
-    vault, standin, new_server, authority, public_address
-):
-    new_server(authority, public_address).serve("a.example.org")
+def test_a_wildcard_reaches_no_private_address(vault, standin, new_server, authority):
+    new_server(authority, PUBLIC_ADDRESS).serve("a.example.org")
     standin.serve("inner.example.org")
     caller = Caller(vault, "--allow-host", "*.example.org")
     assert caller.curl("https://a.example.org/", "").text == "ok"
@@ -200,12 +190,12 @@ def test_a_wildcard_reaches_no_private_address(
     assert not standin.connections
 
 
-def test_plain_tcp_passes_when_the_server_speaks_first(vault, standin, tcp_server, public_address):
+def test_plain_tcp_passes_when_the_server_speaks_first(vault, standin, tcp_server):
     standin.serve("db.example.com")
     places = [
         ("db.example.com", tcp_server(greet_and_count)),
         ("localhost", tcp_server(greet_and_count, "127.0.0.1")),
-        (public_address, tcp_server(greet_and_count, public_address)),
+        (PUBLIC_ADDRESS, tcp_server(greet_and_count, PUBLIC_ADDRESS)),
     ]
     caller = Caller(vault, *[f"--allow-host={host}:{port}" for host, port in places])
     for host, port in places:

@@ -169,7 +169,8 @@ def test_the_socket_survives_nonsense(vault):
         import os, socket, struct
         reader, _ = os.pipe()
         memfd = os.memfd_create("unsealed")
-        for message, fds in [(b"x", []), (bytes(8), [reader]), (bytes(8), [memfd] * 200), (bytes(99999), [])]:
+        attachments = [[], [reader], [memfd] * 200, []]
+        for message, fds in zip([b"x", bytes(8), bytes(8), bytes(99999)], attachments):
             with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as line:
                 line.connect("/run/vault/supervisor")
                 socket.send_fds(line, [message], fds)

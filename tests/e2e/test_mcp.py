@@ -1,4 +1,4 @@
-"""`vault mcp`, and other people's MCP servers under `vault exec`, with the official SDK's client."""
+"""`vault mcp`, and other people's MCP servers under `vault exec`, with the official client."""
 
 import json
 

@@ -49,9 +49,10 @@ static int make_assertion(struct job *job, const char **out, struct error *err)
 {
 	json_int_t now = clock_now() / SECOND;
 	const char *head = encode_part(job, json_pack("{s:s, s:s}", "alg", "RS256", "typ", "JWT"));
-	const char *claims = encode_part(
-		job, json_pack("{s:I, s:I, s:o}", "iat", now - ASSERTION_BACKDATING, "exp",
-			       now + ASSERTION_LIFETIME, "iss", json_text(job_param(job, "app", ""))));
+	const char *claims =
+		encode_part(job, json_pack("{s:I, s:I, s:o}", "iat", now - ASSERTION_BACKDATING,
+					   "exp", now + ASSERTION_LIFETIME, "iss",
+					   json_text(job_param(job, "app", ""))));
 	const char *text = arena_printf(job->arena, "%s.%s", head, claims);
 	const char *signature = sign(job, text);
 
@@ -71,7 +72,8 @@ static int read_limits(struct job *job, json_t *limits, const char **url, struct
 	FOR_EACH_STRING (repository, &repositories) {
 		struct strings parts = strings_split(job->arena, repository, "/");
 		if (parts.count != 2 || (owner && strcasecmp(owner, parts.items[0]) != 0))
-			return fail(err, EINVAL, "expected repository=OWNER/NAME, all of one owner");
+			return fail(err, EINVAL,
+				    "expected repository=OWNER/NAME, all of one owner");
 		owner = parts.items[0];
 		json_array_append_new(json_object_get(limits, "repositories"),
 				      json_text(parts.items[1]));
@@ -81,7 +83,8 @@ static int read_limits(struct job *job, json_t *limits, const char **url, struct
 	FOR_EACH_STRING (permission, &permissions) {
 		struct strings parts = strings_split(job->arena, permission, ":");
 		if (parts.count != 2)
-			return fail(err, EINVAL, "expected permission=NAME:LEVEL, as contents:read");
+			return fail(err, EINVAL,
+				    "expected permission=NAME:LEVEL, as contents:read");
 		json_object_set_new(json_object_get(limits, "permissions"), parts.items[0],
 				    json_text(parts.items[1]));
 	}

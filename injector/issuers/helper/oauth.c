@@ -75,9 +75,10 @@ static int mint(struct job *job, struct error *err)
 		 scopes.count ? strings_join(job->arena, &scopes, " ") : NULL);
 	int result = post(job, client, &call, err);
 	if (member_is(call.reply, "error", "invalid_grant"))
-		return fail(err, EACCES,
-			    "the grant has ended (invalid_grant); sign in again, and `vault rotate` "
-			    "the administrative key");
+		return fail(
+			err, EACCES,
+			"the grant has ended (invalid_grant); sign in again, and `vault rotate` "
+			"the administrative key");
 	TRY(result);
 	if (refresh)
 		pass_on_refresh_token(job, client, call.reply);
