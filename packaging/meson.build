@@ -57,3 +57,4 @@ foreach file : located
 endforeach
 
 install_subdir('../docs', install_dir: datadir / 'doc/vault', strip_directory: true)
+install_data('../LICENSE', '../injector/meter/prices.LICENSE', install_dir: datadir / 'doc/vault')
