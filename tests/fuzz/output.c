@@ -16,10 +16,11 @@ static struct masker *masker_of(struct wire secret)
 	return masker;
 }
 
-/* A short secret is not masked, and a mark could spell one that has the ends of a mark. */
+/* Short secrets and PEM armour stay, and a mark could spell a secret that resembles one. */
 static bool must_vanish(struct wire secret)
 {
-	return secret.left >= MASK_MIN_LENGTH && !holds(secret, "[") && !holds(secret, "]") &&
+	return secret.left >= MASK_MIN_LENGTH && !holds(secret, "-----") && !holds(secret, "[") &&
+	       !holds(secret, "]") &&
 	       !memmem("vault:" NAME, strlen("vault:" NAME), secret.next, secret.left);
 }
 

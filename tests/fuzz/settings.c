@@ -31,7 +31,7 @@ static bool read_options(const struct option_spec *table, struct wire text, void
 			 void *copy, struct arena *arena)
 {
 	json_auto_t *written = NULL, *loaded = NULL;
-	AUTO(buffer) stored = {0};
+	AUTO(buffer) stored = {0}, restored = {0};
 	struct error err;
 
 	if (json_parse(text.next, text.left, &written, &err) < 0 ||
@@ -42,7 +42,8 @@ static bool read_options(const struct option_spec *table, struct wire text, void
 	REQUIRE(json_parse(stored.bytes, stored.len, &loaded, &err) == 0);
 	REQUIRE(options_from_json(table, copy, loaded, arena, &err) == 0);
 	json_auto_t *second = options_to_json(table, copy);
-	REQUIRE(json_equal(first, second));
+	json_append(&restored, second);
+	REQUIRE(same(bytes_of(&stored), bytes_of(&restored)));
 	return true;
 }
 

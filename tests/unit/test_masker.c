@@ -90,6 +90,13 @@ TEST(a_secret_that_looks_like_an_escape_is_found)
 	assert_masks("abcde%", "abcde%", "[vault:K]");
 }
 
+TEST(a_value_that_is_short_without_its_white_space_is_masked_whole)
+{
+	assert_masks("abcde ", "<abcde >", "<[vault:K]>");
+	assert_masks("abcde\n", "<abcde\n>", "<[vault:K]>");
+	assert_masks("\r\nabcd", "<\r\nabcd> abcd", "<[vault:K]> abcd");
+}
+
 TEST(wrapped_base64_is_masked_at_every_offset)
 {
 	const char *const breaks[] = {"\n", "\r\n", "\\n", "\n    "};
@@ -325,6 +332,7 @@ TEST(masked_json_stays_valid)
 
 RUN_TESTS(cmocka_unit_test(escapes_of_any_encoder_are_seen_through),
 	  cmocka_unit_test(a_secret_that_looks_like_an_escape_is_found),
+	  cmocka_unit_test(a_value_that_is_short_without_its_white_space_is_masked_whole),
 	  cmocka_unit_test(wrapped_base64_is_masked_at_every_offset),
 	  cmocka_unit_test(a_key_loses_its_lines_and_keeps_its_armour),
 	  cmocka_unit_test(only_the_secret_fields_of_a_credential_are_masked),

@@ -259,8 +259,10 @@ static void add_value(const struct forms *forms, struct text value, int nesting)
 {
 	struct text core = trimmed(value);
 
-	if (core.len < MASK_MIN_LENGTH)
-		core = value;
+	if (core.len < MASK_MIN_LENGTH) {
+		add_part(forms, value);
+		return;
+	}
 	forms_add_encoded(forms, core.bytes, core.len);
 	if (core.len != value.len)
 		forms_add_encoded(forms, value.bytes, value.len);
