@@ -99,8 +99,10 @@ static void add_step(json_t *steps, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	json_array_append_new(steps, json_vsprintf(format, arguments));
+	json_auto_t *step = json_vsprintf(format, arguments);
 	va_end(arguments);
+	AUTO_FREE char *named = text_with_command_name(json_string_value(step));
+	json_array_append_new(steps, json_string(named));
 }
 
 static json_t *next_steps(const struct incident *incident)
