@@ -21,9 +21,3 @@ helpers += {
     'dependencies': [terms, dependency('libcurl'), dependency('libcrypto')],
   },
 }
-
-install_data(
-  meson.project_source_root() / 'packaging/systemd/vault-rotate.service',
-  meson.project_source_root() / 'packaging/systemd/vault-rotate.timer',
-  install_dir: get_option('datadir') / 'systemd/user',
-)
