@@ -133,9 +133,41 @@ int hand_to_task(int fd, struct error *err)
 	return 0;
 }
 
-static int end_at_once(void *unused)
+struct approach {
+	int root;
+	const char *path;
+	long id;
+	bool arrived;
+};
+
+/* Raw calls, since libc's would change the supervisor's user too. */
+__attribute__((no_sanitize("address"))) static int approach_as_task(void *argument)
 {
-	(void)unused;
+	struct approach *approach = argument;
+
+	approach->arrived = syscall(SYS_setgroups, 0L, NULL) == 0 &&
+			    syscall(SYS_setgid, approach->id) == 0 &&
+			    syscall(SYS_setuid, approach->id) == 0 &&
+			    syscall(SYS_faccessat, approach->root, approach->path, F_OK) == 0;
+	return 0;
+}
+
+bool task_can_reach(int root, const char *path)
+{
+	struct approach approach = {root, path[1] ? path + 1 : ".", host_id_of_task()};
+
+	if (!caller_is_root())
+		return true;
+	const pid_t child = run_child(approach_as_task, &approach, 0, NULL);
+	if (child > 0)
+		waitpid(child, NULL, 0);
+	/* A change of user resets this for all who share the memory. */
+	prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L);
+	return approach.arrived;
+}
+
+static int end_at_once(void *nothing UNUSED)
+{
 	return 0;
 }
 
@@ -161,7 +193,8 @@ int tree_as_owner(const struct mount *mount, struct error *err)
 	AUTO_FD source = open_without_links(AT_FDCWD, mount->source, O_PATH);
 	struct stat owner;
 
-	if (source < 0 || fstat(source, &owner) < 0)
+	if (source < 0 || fstat(source, &owner) < 0 ||
+	    (mount->owned_like && !status_without_links(mount->owned_like, &owner)))
 		return fail(err, errno, "sandbox files: cannot show %s: %m", mount->source);
 	AUTO_FD mapping = owner_mapping(&owner, err);
 	TRY(mapping);

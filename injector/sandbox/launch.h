@@ -21,5 +21,8 @@ static inline bool caller_is_root(void)
 /* Lets a root caller's task reopen a pipe, terminal or memfd through /proc. */
 int hand_to_task(int fd, struct error *err);
 
+/* Whether the task's user may walk to a real path under its root, as a root caller always may. */
+bool task_can_reach(int root, const char *path);
+
 /* For a root caller: a detached mount of the source, on which the task acts as its owner. */
 int tree_as_owner(const struct mount *mount, struct error *err);

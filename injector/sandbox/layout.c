@@ -73,6 +73,18 @@ enum access layout_access_above(const struct layout *layout, const char *path)
 	return layout_access(layout, path_parent(&arena, path));
 }
 
+const struct mount *layout_origin(const struct layout *layout, const char *path)
+{
+	const struct mount *origin = NULL;
+
+	FOR_EACH_MOUNT (mount, layout)
+		if ((mount->kind == MOUNT_READ || mount->kind == MOUNT_WRITE) &&
+		    path_is_within(path, mount->path) &&
+		    (!origin || compare_mounts(mount, origin) > 0))
+			origin = mount;
+	return origin;
+}
+
 void layout_finish(struct layout *layout)
 {
 	/* Each pin that is added is visited in turn, and so pins its own parent. */
@@ -113,9 +125,12 @@ struct strings layout_describe(const struct layout *layout, struct arena *arena)
 {
 	struct strings description = {0};
 
-	FOR_EACH_MOUNT (mount, layout)
-		*ARENA_PUSH(arena, description.items, description.count) =
-			arena_printf(arena, "%c%s", 'a' + mount->kind, mount->path);
+	FOR_EACH_MOUNT (mount, layout) {
+		const char *owner = mount->owned_like ? mount->owned_like : mount->path;
+		strings_add(arena, &description,
+			    arena_printf(arena, "%c%s", 'a' + mount->kind, mount->path));
+		strings_add(arena, &description, mount->as_owner ? owner : "");
+	}
 	return description;
 }
 
@@ -123,8 +138,12 @@ struct layout layout_from_description(const struct strings *description, struct 
 {
 	struct layout layout = {.arena = arena};
 
-	FOR_EACH_STRING (line, description)
-		if (line[0])
+	for (size_t i = 0; i + 1 < description->count && description->items[i][0]; i += 2) {
+		const char *line = description->items[i], *owner = description->items[i + 1];
+		struct mount *mount =
 			layout_add(&layout, (enum mount_kind)(line[0] - 'a'), line + 1);
+		mount->as_owner = owner[0] != '\0';
+		mount->owned_like = mount->as_owner ? owner : NULL;
+	}
 	return layout;
 }

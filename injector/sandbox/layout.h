@@ -29,7 +29,8 @@ struct mount {
 	const char *source;
 	const void *bytes;
 	size_t len;
-	bool as_owner; /* a root caller's task acts there as the owner of source */
+	bool as_owner;          /* a root caller's task acts there as the owner of source, */
+	const char *owned_like; /* or as the owner of this path, unless it is NULL */
 };
 
 struct layout {
@@ -53,12 +54,15 @@ enum access layout_access(const struct layout *layout, const char *path);
 /* The same for the directory that holds it. */
 enum access layout_access_above(const struct layout *layout, const char *path);
 
+/* The MOUNT_READ or MOUNT_WRITE by which the host's file of that path comes in, or NULL. */
+const struct mount *layout_origin(const struct layout *layout, const char *path);
+
 /* Pins the directories that a task could rename to get around a mount, and sorts parents first. */
 void layout_finish(struct layout *layout);
 
 void layout_put(struct buffer *out, const struct layout *layout);
 void layout_take(struct wire *in, struct layout *layout);
 
-/* Only kinds and paths, as text. */
+/* Only kinds, paths and owners, as text. */
 struct strings layout_describe(const struct layout *layout, struct arena *arena);
 struct layout layout_from_description(const struct strings *description, struct arena *arena);

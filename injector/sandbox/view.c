@@ -49,8 +49,13 @@ enum access view_limit(const struct view *view, const char *path)
 
 void view_show(struct view *view, enum access access, const char *path)
 {
-	layout_add(&view->layout, access == ACCESS_WRITE ? MOUNT_WRITE : MOUNT_READ, path)
-		->as_owner = caller_is_root();
+	const struct mount *parents = layout_origin(&view->parent, path);
+	struct mount *mount =
+		layout_add(&view->layout, access == ACCESS_WRITE ? MOUNT_WRITE : MOUNT_READ, path);
+
+	/* As the path's own owner, a sub-task would open files that are closed to its parent. */
+	mount->as_owner = parents ? parents->as_owner : caller_is_root();
+	mount->owned_like = parents ? parents->owned_like : NULL;
 }
 
 bool view_reserves(const char *path)
@@ -58,6 +63,19 @@ bool view_reserves(const char *path)
 	return path_is_within(path, "/proc") || path_is_within(path, SANDBOX_RUN) ||
 	       equal(path, "/run") ||
 	       (path_is_within(path, "/dev") && !starts_with(path, "/dev/shm/"));
+}
+
+const char *view_unseen_repository(const struct view *view)
+{
+	for (const char *top = view->plan->workspace;
+	     !equal(top, "/") && !(view->host_home && equal(top, view->host_home));
+	     top = path_parent(view->arena, top))
+		if (status_without_links(path_join(view->arena, top, ".git"), &(struct stat){0}))
+			return layout_access(&view->layout, top) == ACCESS_NONE &&
+					       view_limit(view, top) != ACCESS_NONE
+				       ? top
+				       : NULL;
+	return NULL;
 }
 
 static void add_link(struct view *view, const char *path)

@@ -28,6 +28,9 @@ void view_show(struct view *view, enum access access, const char *path);
 /* Adds a read-only file under SANDBOX_RUN, or over one of the system's. */
 void view_add_file(struct view *view, const char *path, const void *bytes, size_t len);
 
+/* The top of a repository that the workspace lies in and that the task is not shown, or NULL. */
+const char *view_unseen_repository(const struct view *view);
+
 /* Whether the sandbox has its own at that path, so that the host's cannot be shown. */
 bool view_reserves(const char *path);
 

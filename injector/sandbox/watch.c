@@ -3,11 +3,17 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
+#include "base/events.h"
 #include "injector/sandbox/publish.h"
 #include "injector/sandbox/state.h"
 #include "injector/sandbox/usage.h"
 
-enum { STATUS_FAILED = 125, STATUS_KILLED = 128 + SIGKILL, STATUS_MAX = 255 };
+enum {
+	STATUS_FAILED = 125,
+	STATUS_GIT_FATAL = 128,
+	STATUS_KILLED = 128 + SIGKILL,
+	STATUS_MAX = 255
+};
 
 /* In microseconds. Polling, since closing an inotify descriptor takes longer than a whole start. */
 enum { PATROL_INTERVAL = 100 * 1000, PATROL_INTERVAL_FOR_MEMORY = 25 * 1000 };
@@ -23,6 +29,13 @@ void watch_end(struct sandbox *sandbox, const char *reason, int status, const ch
 	syscall(SYS_pidfd_send_signal, sandbox->init.pidfd, SIGKILL, NULL, 0);
 }
 
+int sandbox_check_reach(const struct sandbox *sandbox, const char *path, struct error *err)
+{
+	if (!task_can_reach(sandbox_root(sandbox), path))
+		return fail(err, EPERM, "the parent task cannot reach %s", path);
+	return 0;
+}
+
 static const char *why_it_cannot_run(struct sandbox *sandbox, int code)
 {
 	if (code == ENOENT)
@@ -34,6 +47,19 @@ static const char *why_it_cannot_run(struct sandbox *sandbox, int code)
 	return arena_printf(&sandbox->arena, "cannot run %s: %s", sandbox->program, strerror(code));
 }
 
+/* Showing it unasked would hand over the history of files that the task was not given. */
+static const char *why_git_may_have_failed(struct sandbox *sandbox)
+{
+	const char *top = view_unseen_repository(&sandbox->view);
+
+	return top ? arena_printf(
+			     &sandbox->arena,
+			     "the sandbox does not show the git repository above this directory; "
+			     "for git, pass --write %s (or --read)",
+			     top)
+		   : NULL;
+}
+
 static void take_report(struct sandbox *sandbox, struct message *report)
 {
 	const bool small = report->value >= 0 && report->value <= STATUS_MAX;
@@ -42,6 +68,8 @@ static void take_report(struct sandbox *sandbox, struct message *report)
 	/* A limit may be why it failed. */
 	if (report->type == REPORT_EXITED && value != 0)
 		patrol_limits(sandbox, true);
+	if (report->type == REPORT_EXITED && value == STATUS_GIT_FATAL && !sandbox->outcome.notice)
+		sandbox->outcome.notice = why_git_may_have_failed(sandbox);
 	if (report->type == REPORT_EXITED && small)
 		watch_end(sandbox, "exit", value, NULL);
 	else if (report->type == REPORT_CONNECTED)
@@ -83,28 +111,25 @@ static void announce_end(struct sandbox *sandbox)
 }
 
 /* With only a killed pid 1 left, the kernel can take the sandbox down while we record the end. */
-static void on_report(evutil_socket_t fd, short what, void *context)
+static void on_report(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct sandbox *sandbox = context;
 
-	(void)fd, (void)what;
 	read_report(sandbox);
 	if (sandbox->outcome.reason && usage_is_none(sandbox_root(sandbox)))
 		announce_end(sandbox);
 }
 
-static void on_tick(evutil_socket_t fd, short what, void *sandbox)
+static void on_tick(evutil_socket_t fd UNUSED, short what UNUSED, void *sandbox)
 {
-	(void)fd, (void)what;
 	patrol(sandbox);
 }
 
 /* pid 1 of a namespace is the last in it to end. */
-static void on_death(evutil_socket_t fd, short what, void *context)
+static void on_death(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct sandbox *sandbox = context;
 
-	(void)fd, (void)what;
 	while (!sandbox->outcome.reason && read_report(sandbox))
 		continue;
 	watch_end(sandbox, "killed", STATUS_KILLED, NULL);
@@ -132,9 +157,7 @@ int watch_start(struct sandbox *sandbox, struct event_base *events, struct error
 
 void watch_stop(struct sandbox *sandbox)
 {
-	struct event **all[] = {&sandbox->reports, &sandbox->death, &sandbox->tick};
-
-	for (size_t i = 0; i < COUNT_OF(all); i++)
-		if (*all[i])
-			event_free(TAKE(*all[i]));
+	event_release(&sandbox->reports);
+	event_release(&sandbox->death);
+	event_release(&sandbox->tick);
 }

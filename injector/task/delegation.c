@@ -3,7 +3,8 @@
 #include "injector/task/control.h"
 #include "injector/task/supervisor.h"
 
-static int describe_parent(struct supervisor *supervisor, struct letter *letter, struct error *err)
+static int describe_parent(struct supervisor *supervisor, const char *program,
+			   struct letter *letter, struct error *err)
 {
 	struct policy given = supervisor->options;
 	AUTO(arena) arena = {0};
@@ -18,6 +19,7 @@ static int describe_parent(struct supervisor *supervisor, struct letter *letter,
 	const struct secret *key = store_master_key(supervisor->store);
 	wire_put_text(&letter->fields, now.id);
 	wire_put_text(&letter->fields, now.agent);
+	wire_put_text(&letter->fields, issued_mask(&supervisor->issued, &arena, program));
 	wire_put_number(&letter->fields, amount_or(now.expires, -1));
 	wire_put_bytes(&letter->fields, key->bytes, key->len);
 	wire_put_strings(&letter->fields, &view);
@@ -30,25 +32,36 @@ static int resolve_paths(const struct sandbox *sandbox, const char *flag, struct
 {
 	for (size_t i = 0; i < paths->count; i++)
 		if (sandbox_resolve(sandbox, paths->items[i], writing, arena, &paths->items[i],
-				    err) < 0)
+				    err) < 0 ||
+		    sandbox_check_reach(sandbox, paths->items[i], err) < 0)
 			return fail_within(err, "%s is more than the parent task has", flag);
 	return 0;
 }
 
 /* Writes the order again, with each path replaced by the host's. */
-static int resolve_order(const struct sandbox *sandbox, const struct letter *order,
-			 struct buffer *out, struct error *err)
+static int resolve_order(const struct sandbox *sandbox, struct task_request request,
+			 const char *directory, struct buffer *out, struct error *err)
 {
 	AUTO(arena) arena = {0};
-	struct task_request request;
-	const char *directory = NULL;
 
-	TRY(order_read(order, &arena, &request, &directory, err));
 	TRY(resolve_paths(sandbox, "the working directory", &(struct strings){&directory, 1}, false,
 			  &arena, err));
 	TRY(resolve_paths(sandbox, "--read", &request.options.read, false, &arena, err));
 	TRY(resolve_paths(sandbox, "--write", &request.options.write, true, &arena, err));
 	order_write(out, &request, directory);
+	return 0;
+}
+
+/* The slip of writing --keep-env $NAME would put the value on record among the options. */
+static int check_names(const struct issued *issued, const struct strings *names, struct error *err)
+{
+	AUTO(arena) arena = {0};
+
+	FOR_EACH_STRING (name, names)
+		if (issued_mask(issued, &arena, name) != name)
+			return fail(
+				err, EINVAL,
+				"--keep-env was given a secret's value; give its name, without $");
 	return 0;
 }
 
@@ -60,10 +73,13 @@ int delegation_start(struct supervisor *supervisor, const struct letter *order, 
 	AUTO(buffer) resolved = {0};
 	AUTO_FD ours = -1;
 	AUTO_FD theirs = -1;
-	const char *program = NULL;
+	struct task_request request;
+	const char *directory = NULL, *program = NULL;
 
-	TRY(resolve_order(supervisor->sandbox, order, &resolved, err));
-	TRY(describe_parent(supervisor, &parent, err));
+	TRY(order_read(order, &arena, &request, &directory, err));
+	TRY(check_names(&supervisor->issued, &request.options.keep_env, err));
+	TRY(resolve_order(supervisor->sandbox, request, directory, &resolved, err));
+	TRY(describe_parent(supervisor, request.argv.items[0], &parent, err));
 	TRY(helper_path("vault-subtask", &arena, &program, err));
 	TRY(channel_pair(&ours, &theirs, err));
 	TRY(letter_send(ours, &parent, err));
@@ -83,6 +99,7 @@ int delegation_read(const struct letter *letter, struct arena *arena, struct del
 
 	out->task = arena_strdup(arena, wire_text(&in));
 	out->agent = arena_strdup(arena, wire_text(&in));
+	out->program = arena_strdup(arena, wire_text(&in));
 	out->expires.value = wire_number(&in);
 	out->expires.set = out->expires.value >= 0;
 	const void *key = wire_bytes(&in, &key_len);

@@ -11,6 +11,7 @@ enum { DELEGATION_CHANNEL = 3 };
 struct delegation {
 	const char *task;
 	const char *agent;
+	const char *program;  /* the sub-task's, for the record: the parent's secrets are masked */
 	struct policy policy; /* all that it was given */
 	struct strings view;  /* see sandbox_view() */
 	struct amount expires;

@@ -52,7 +52,9 @@ static void describe_task(struct supervisor *supervisor)
 
 	random_hex(supervisor->id, sizeof supervisor->id);
 	task->id = supervisor->id;
-	task->program = supervisor->request->argv.items[0];
+	task->program = supervisor->parent ? supervisor->parent->program
+					   : issued_mask(&supervisor->issued, &supervisor->arena,
+							 supervisor->request->argv.items[0]);
 	strings_add(&supervisor->arena, &task->writable, task->workspace);
 	FOR_EACH_STRING (path, &options->write)
 		strings_add(&supervisor->arena, &task->writable, path);

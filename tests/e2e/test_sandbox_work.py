@@ -5,12 +5,19 @@ import os
 import shutil
 import socket
 import subprocess
+import zipfile
 from pathlib import Path
 
 import pytest
 
 IDENTITY = '[user]\n\tname = "Ada Example" # me\n\temail = ada@example.test\n'
 TOOL = "#!/bin/sh\necho tool ran\n"
+WHEEL_RECORDS = {
+    "METADATA": "Metadata-Version: 2.1\nName: hello\nVersion: 1\n",
+    "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    "entry_points.txt": "[console_scripts]\nhello = hello:main\n",
+    "RECORD": "",
+}
 
 
 def with_path(*directories):
@@ -62,6 +69,16 @@ def test_git_commits_in_a_linked_worktree(any_vault, main):
     assert any_vault.host("git", "-C", main, "log", "-1", "--format=%s", "w").stdout == "second\n"
 
 
+def test_git_in_a_subdirectory_is_told_what_it_lacks(any_vault):
+    any_vault.write(any_vault.home / ".gitconfig", IDENTITY)
+    any_vault.host("git", "init", "-q")
+    top, below = any_vault.workspace, any_vault.write("apps/web/f", "").parent
+    assert f"--write {top} " in any_vault.sh("git status", cwd=below, status=128).stderr
+    assert any_vault.sh("false", cwd=below, status=1).stderr == ""
+    assert any_vault.sh("git status -suall", "--read", top, cwd=below).stdout == "?? f\n"
+    assert any_vault.sh("git add f && git commit -qm x", "--write", top, cwd=below).stderr == ""
+
+
 def test_make_builds_in_a_directory_with_spaces(any_vault):
     source = any_vault.write("my project/hello.c", "int main(void) { return 7; }")
     any_vault.sh("make -s hello && ./hello", cwd=source.parent, status=7)
@@ -74,11 +91,34 @@ def test_python_makes_a_venv_and_runs_a_pool(any_vault):
     assert any_vault.sh(script).stdout == "[1, 2]\n"
 
 
+def test_pip_installs_into_a_venv_that_the_host_can_use(any_vault):
+    pytest.importorskip("ensurepip")
+    wheel = any_vault.write("hello-1-py3-none-any.whl", "")
+    with zipfile.ZipFile(wheel, "w") as archive:
+        archive.writestr("hello.py", "def main(): print('hello')")
+        for name, text in WHEEL_RECORDS.items():
+            archive.writestr(f"hello-1.dist-info/{name}", text)
+    any_vault.sh(f"/usr/bin/python3 -m venv .venv && .venv/bin/pip -q install --no-index {wheel}")
+    assert any_vault.host(".venv/bin/hello").stdout == "hello\n"
+    assert any_vault.sh(". .venv/bin/activate; hello").stdout == "hello\n"
+
+
+@pytest.mark.skipif(not shutil.which("zsh"), reason="needs zsh")
+def test_zsh_has_room_for_a_here_document(any_vault):
+    hidden = {"TMPDIR": any_vault.mkdir(any_vault.home / "tmp")}
+    assert (
+        any_vault.run("exec", "zsh", "-fc", "cat <<END\ntext\nEND", env=hidden).stdout == "text\n"
+    )
+
+
 @pytest.mark.skipif(not shutil.which("npm", path="/usr/local/bin:/usr/bin"), reason="needs npm")
-def test_npm_installs_a_tarball(vault):
-    vault.write("package/package.json", '{"name": "local", "version": "1.0.0"}')
-    vault.sh("tar czf local.tgz package && npm install --offline --no-audit ./local.tgz")
-    assert (vault.workspace / "node_modules/local/package.json").exists()
+def test_npm_installs_a_tarball_with_a_script_and_a_program(any_vault):
+    package = dict(name="local", version="1.0.0", bin="tool", scripts={"install": "touch built"})
+    any_vault.write("package/package.json", json.dumps(package))
+    any_vault.write("package/tool", TOOL)
+    any_vault.sh("tar czf local.tgz package && npm install --offline --no-audit ./local.tgz")
+    assert (any_vault.workspace / "node_modules/local/built").exists()
+    assert any_vault.host("node_modules/.bin/local").stdout == "tool ran\n"
 
 
 def test_temporary_files_and_standard_streams_work(any_vault):
