@@ -103,9 +103,10 @@ static int open_parent(struct arena *arena, const char *path)
 	return TAKE_FD(parent);
 }
 
+/* For its owner alone, since a remote's address may hold a password. */
 static bool write_new(int parent, const char *name, const void *bytes, size_t len)
 {
-	AUTO_FD file = openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	AUTO_FD file = openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	struct stat owner;
 
 	/* Root may be working in somebody else's repository. */

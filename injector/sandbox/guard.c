@@ -93,6 +93,11 @@ static void protect_hooks(struct view *view, const char *path)
 			protect(view, hooks.entries[i].path);
 }
 
+static void protect_within(struct view *view, const char *directory, const char *path)
+{
+	protect_itself(view, path_real(view->arena, path_join(view->arena, directory, path)));
+}
+
 /* Configuration can send git elsewhere for its hooks, or for more configuration. */
 static void protect_named_in(struct view *view, const struct known_file *file)
 {
@@ -104,10 +109,13 @@ static void protect_named_in(struct view *view, const struct known_file *file)
 		protect(view, file->path);
 	for (size_t i = 0; i < config.count; i++) {
 		const char *key = config.settings[i].key, *value = config.settings[i].value;
-		const char *base = equal(key, "core.hookspath") ? view->plan->workspace : directory;
-		if (base != directory || (starts_with(key, "include") && ends_with(key, ".path")))
-			protect_itself(view,
-				       path_real(view->arena, path_join(view->arena, base, value)));
+		if (starts_with(key, "include") && ends_with(key, ".path"))
+			protect_within(view, directory, value);
+		if (!equal(key, "core.hookspath"))
+			continue;
+		/* It counts from the top of whichever working tree git is run in. */
+		protect_within(view, path_parent(view->arena, directory), value);
+		protect_within(view, view->plan->workspace, value);
 	}
 }
 
@@ -224,8 +232,15 @@ int guard_open(struct view *view, struct guard **out, struct error *err)
 	baseline->arena = view->arena;
 	choose_places(view, baseline);
 	baseline_record(baseline);
-	for (size_t i = 0; i < baseline->file_count; i++)
+	for (size_t i = 0; i < baseline->file_count; i++) {
+		if (baseline->files[i].len > GIT_CONFIG_MAX)
+			return fail(
+				err, EFBIG,
+				"sandbox workspace guard: %s is over 1 MiB, too large to watch; "
+				"shorten it",
+				baseline->files[i].path);
 		protect_known(view, baseline, &baseline->files[i]);
+	}
 	*out = guard;
 	return keep_record(guard, state, err);
 }

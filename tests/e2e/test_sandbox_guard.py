@@ -175,3 +175,25 @@ def test_a_parent_gains_nothing_by_swapping_a_directory_for_a_link(vault):
     script = f"""mkdir d; while :; do {swap}; done &
         for i in $(seq 25); do vault exec --read d -- cat d/key {private}; done; echo done"""
     assert vault.sh(script).stdout == "done\n"
+
+
+def test_a_hooks_directory_counts_from_the_top_of_a_granted_repository(repository):
+    hook = repository.write("hooks/pre-commit", "original")
+    repository.host("git", "config", "core.hooksPath", "hooks")
+    repository.sh(f"! (echo planted >{hook})", "--write", "..", cwd=repository.mkdir("app"))
+    assert hook.read_text() == "original"
+
+
+def test_a_git_configuration_too_large_to_watch_is_refused_and_kept(repository):
+    config = repository.workspace / ".git/config"
+    text = config.read_text() + "# a long story\n" * 300_000
+    config.write_text(text)
+    message = repository.run("exec", "true", status=None).stderr
+    assert len(config.read_text()) == len(text) and "over 1 MiB" in message
+
+
+def test_restored_configuration_is_no_more_public_than_before(repository):
+    config = repository.workspace / ".git/config"
+    config.chmod(0o600)
+    assert ".untrusted" in repository.sh("git config core.pager planted").stderr
+    assert config.stat().st_mode & 0o777 == 0o600
