@@ -11,6 +11,7 @@ sandbox_sources = files(
   'git_config.c',
   'guard.c',
   'hidden.c',
+  'hurry.c',
   'launch.c',
   'patrol.c',
   'publish.c',

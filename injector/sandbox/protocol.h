@@ -26,7 +26,7 @@ enum message_type {
 	REPORT_READY,      /* the root directory; the listeners */
 	REPORT_FAILED,     /* value: an errno; text: the message */
 	REPORT_CANNOT_RUN, /* value: an errno */
-	REPORT_STOPPED,    /* value: the signal */
+	REPORT_STOPPED,    /* nothing */
 	REPORT_EXITED,     /* value: the status, as a shell gives it */
 	REPORT_CONNECTED,  /* the socket, or no descriptor if nothing listens */
 };

@@ -5,6 +5,7 @@
 #include <sys/queue.h>
 #include <sys/socket.h>
 
+#include "base/events.h"
 #include "injector/sandbox/protocol.h"
 
 enum { CONNECTIONS_MAX = 256, FLOW_SIZE = 32 * 1024 };
@@ -46,8 +47,7 @@ static void connection_free(struct connection *connection)
 	TAILQ_REMOVE(&connection->publisher->connections, connection, link);
 	connection->publisher->connection_count--;
 	for (int side = 0; side < SIDES; side++) {
-		if (connection->watchers[side])
-			event_free(connection->watchers[side]);
+		event_release(&connection->watchers[side]);
 		fd_close(&connection->sockets[side]);
 	}
 	free(connection);
@@ -74,13 +74,12 @@ static bool pump(struct flow *flow, int source, int sink)
 	return sent >= 0 || errno == EAGAIN;
 }
 
-static void on_traffic(evutil_socket_t fd, short what, void *context)
+static void on_traffic(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct connection *connection = context;
 	struct flow *from = connection->from;
 	const int *sockets = connection->sockets;
 
-	(void)fd, (void)what;
 	if (!pump(&from[OUTER], sockets[OUTER], sockets[INNER]) ||
 	    !pump(&from[INNER], sockets[INNER], sockets[OUTER]) ||
 	    (from[OUTER].ended && from[INNER].ended)) {
@@ -90,8 +89,7 @@ static void on_traffic(evutil_socket_t fd, short what, void *context)
 	for (int side = 0; side < SIDES; side++) {
 		const bool reads = from[side].start == from[side].end && !from[side].ended;
 		const bool writes = from[!side].start != from[!side].end;
-		if (connection->watchers[side])
-			event_free(connection->watchers[side]);
+		event_release(&connection->watchers[side]);
 		connection->watchers[side] =
 			event_new(connection->publisher->events, sockets[side],
 				  (short)((reads ? EV_READ : 0) | (writes ? EV_WRITE : 0)),
@@ -122,14 +120,13 @@ void publisher_connected(struct publisher *publisher, int inner)
 		connection_free(oldest);
 }
 
-static void on_visitor(evutil_socket_t fd, short what, void *context)
+static void on_visitor(evutil_socket_t fd, short what UNUSED, void *context)
 {
 	const struct port *port = context;
 	struct publisher *publisher = port->publisher;
 	AUTO_FD outer = accept4(fd, NULL, NULL, SOCK_CLOEXEC);
 	struct error ignored;
 
-	(void)what;
 	if (outer < 0 || publisher->connection_count == CONNECTIONS_MAX ||
 	    message_send_value(publisher->channel, ORDER_CONNECT, port->number, &ignored) < 0)
 		return;
@@ -178,9 +175,7 @@ void publisher_start(struct publisher *publisher, struct event_base *events, int
 	publisher->channel = channel;
 	for (size_t i = 0; i < publisher->port_count; i++) {
 		struct port *port = &publisher->ports[i];
-		port->watcher =
-			event_new(events, port->socket, EV_READ | EV_PERSIST, on_visitor, port);
-		event_add(port->watcher, NULL);
+		port->watcher = watch_readable(events, port->socket, on_visitor, port);
 	}
 }
 
@@ -193,8 +188,7 @@ void publisher_free(struct publisher *publisher)
 		connection_free(at);
 	}
 	for (size_t i = 0; i < publisher->port_count; i++) {
-		if (publisher->ports[i].watcher)
-			event_free(publisher->ports[i].watcher);
+		event_release(&publisher->ports[i].watcher);
 		fd_close(&publisher->ports[i].socket);
 	}
 }

@@ -4,9 +4,8 @@
 #include "injector/sandbox/paths.h"
 #include "injector/sandbox/sandbox.h"
 
-static void on_stopped(void *context)
+static void on_stopped(void *context UNUSED)
 {
-	(void)context;
 }
 
 static void on_ended(void *status, const struct sandbox_outcome *outcome)

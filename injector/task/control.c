@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/events.h"
+#include "injector/sandbox/hurry.h"
 #include "injector/task/delegation.h"
 #include "injector/task/report.h"
 #include "injector/task/supervisor.h"
@@ -48,9 +50,11 @@ static void line_open(struct call *call, struct line *line, int fd, event_callba
 
 static void line_close(struct line *line)
 {
-	if (line->watcher)
-		close(line->fd);
+	if (!line->watcher)
+		return;
+	IN_A_HURRY;
 	event_release(&line->watcher);
+	close(line->fd);
 }
 
 static void answer(struct call *call, const json_t *report)
@@ -77,11 +81,11 @@ static void dismiss_child(struct call *call)
 		shutdown(call->child.fd, SHUT_WR);
 }
 
-static void reap_child(struct call *call)
+static void reap_child(struct call *call, int64_t deadline)
 {
 	AUTO_FD pidfd = pidfd_open(call->child_pid, 0);
 
-	if (pidfd < 0 || !process_ended(pidfd, FAREWELL_TIME))
+	if (pidfd < 0 || !process_ended(pidfd, (int)MAX(0, deadline - clock_monotonic())))
 		kill(call->child_pid, SIGKILL);
 	TEMP_FAILURE_RETRY(waitpid(call->child_pid, NULL, 0));
 	line_close(&call->child);
@@ -96,7 +100,7 @@ static void on_child_letter(evutil_socket_t fd, short what UNUSED, void *context
 	struct error err;
 
 	if (letter_receive(fd, &letter, &err) < 0) {
-		reap_child(call);
+		reap_child(call, clock_monotonic() + FAREWELL_TIME);
 		line_close(&call->task);
 	} else if (letter_take_report(&letter, &report, &err) < 0) {
 		if (call->task.watcher)
@@ -142,9 +146,8 @@ static void take_first_letter(struct call *call, const struct letter *letter)
 		tell_budget(call);
 	} else if (letter->kind != LETTER_RUN) {
 		error_set(&err, EPERM,
-			  "`vault %.32s` is for the owner and does not work inside a task; run it "
-			  "from "
-			  "another terminal",
+			  "`vault %.32s` is for the owner and does not work inside a task; "
+			  "run it from another terminal",
 			  wire_text(&fields));
 		refuse(call, "owner-only", &err);
 	} else if (start_child(call, letter, &err) < 0) {
@@ -164,13 +167,13 @@ static void on_task_letter(evutil_socket_t fd, short what UNUSED, void *context)
 	} else if (!call->child.watcher) {
 		take_first_letter(call, &letter);
 	} else if (letter.kind == LETTER_SIGNAL && letter.fields.len == 2 * sizeof(int64_t)) {
-		descriptors_cleanup(&letter.descriptors);
-		letter_send(call->child.fd, &letter, &err);
+		letter_send(call->child.fd, &(struct letter){letter.kind, letter.fields}, &err);
 	}
 }
 
 static void on_connection(evutil_socket_t listener, short what UNUSED, void *context)
 {
+	IN_A_HURRY;
 	struct control *control = context;
 	AUTO_FD fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
 
@@ -201,8 +204,9 @@ void control_free(struct control *control)
 		line_close(&control->calls[i].task);
 		dismiss_child(&control->calls[i]);
 	}
+	const int64_t deadline = clock_monotonic() + FAREWELL_TIME;
 	for (size_t i = 0; i < CALLS_MAX; i++)
 		if (control->calls[i].child.watcher)
-			reap_child(&control->calls[i]);
+			reap_child(&control->calls[i], deadline);
 	free(control);
 }

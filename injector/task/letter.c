@@ -5,6 +5,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/io.h"
+#include "injector/sandbox/hurry.h"
 
 #define NULL_DEVICE makedev(1, 3)
 
@@ -15,6 +16,8 @@ static int malformed(struct error *err)
 
 void letter_cleanup(struct letter *letter)
 {
+	IN_A_HURRY;
+
 	buffer_cleanup(&letter->fields);
 	descriptors_cleanup(&letter->descriptors);
 }
@@ -36,6 +39,7 @@ int letter_send(int channel, const struct letter *letter, struct error *err)
 
 int letter_receive(int channel, struct letter *letter, struct error *err)
 {
+	IN_A_HURRY;
 	AUTO(buffer) message = {0};
 
 	letter_cleanup(letter);

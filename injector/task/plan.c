@@ -1,5 +1,7 @@
 #include "injector/task/plan.h"
 
+#include <sys/param.h>
+
 #include "injector/delivery/delivery.h"
 #include "injector/presets/presets.h"
 #include "keystore/terms/scope.h"
@@ -37,10 +39,14 @@ static int check_program(const struct policy *options, const char *program, stru
 		    program, strings_join(arena, &options->allow_command, ", "));
 }
 
-static int limit_captured_output(struct policy *options, struct error *err)
+static int limit_captured_output(const struct policy *asked, struct policy *options,
+				 struct error *err)
 {
-	options->max_output = amount_of(amount_or(options->max_output, CAPTURED_OUTPUT_DEFAULT));
-	if (options->max_output.value > CAPTURED_OUTPUT_MAX)
+	const int64_t limit = amount_or(options->max_output, CAPTURED_OUTPUT_DEFAULT);
+
+	/* A larger one that came from above is only a ceiling. */
+	options->max_output = amount_of(MIN(limit, CAPTURED_OUTPUT_MAX));
+	if (amount_or(asked->max_output, 0) > CAPTURED_OUTPUT_MAX)
 		return fail(err, EINVAL, "collected output is limited to %s; lower --max-output",
 			    format_size(CAPTURED_OUTPUT_MAX).text);
 	return 0;
@@ -95,7 +101,7 @@ int plan_options(const struct task_request *request, const struct bounds *bounds
 	TRY(check_program(&options, request->argv.items[0], arena, err));
 	apply_preset(&options, request->argv.items[0], &limit);
 	if (request->is_captured)
-		TRY(limit_captured_output(&options, err));
+		TRY(limit_captured_output(&request->options, &options, err));
 	options.allow_host = hosts_expand(arena, &options.allow_host);
 	policy_close(&options);
 	*out = options;

@@ -37,6 +37,11 @@ static void on_timeout(evutil_socket_t fd UNUSED, short what UNUSED, void *super
 	end_at_limit(supervisor, "timeout", STATUS_TIMEOUT, "timeout");
 }
 
+static void on_cancel(evutil_socket_t number UNUSED, short what UNUSED, void *supervisor)
+{
+	supervisor_end(supervisor, "cancelled", STATUS_KILLED, NULL);
+}
+
 static void on_output_exceeded(void *context)
 {
 	struct supervisor *supervisor = context;
@@ -124,11 +129,43 @@ static int build_and_record(struct supervisor *supervisor, struct error *err)
 	return 0;
 }
 
+/* The sandbox's listeners are the broker's, then the SSH agent's if any, then our own. */
+static int serve_listeners(struct supervisor *supervisor, struct error *err)
+{
+	const int *listeners = sandbox_listener_fds(supervisor->sandbox);
+
+	supervisor->broker_handlers = accounts_handlers(&supervisor->accounts);
+	TRY(broker_open(supervisor->events, &supervisor->broker_plan, &supervisor->network,
+			listeners, &supervisor->broker_handlers, &supervisor->broker, err));
+	if (supervisor->ssh)
+		ssh_serve(supervisor->ssh, supervisor->events,
+			  listeners[supervisor->network.listener_count],
+			  accounts_ssh_handlers(&supervisor->accounts));
+	supervisor->control =
+		control_open(supervisor, listeners[supervisor->sandbox_plan.listener_count - 1]);
+	return 0;
+}
+
+static void arm_endings(struct supervisor *supervisor)
+{
+	const int cancel_signal = supervisor->request->cancel_signal;
+
+	if (cancel_signal) {
+		supervisor->cancellation =
+			evsignal_new(supervisor->events, cancel_signal, on_cancel, supervisor);
+		evsignal_add(supervisor->cancellation, NULL);
+	}
+	if (supervisor->options.timeout.set) {
+		struct timeval delay = timeval_of(supervisor->options.timeout.value);
+		supervisor->timeout = evtimer_new(supervisor->events, on_timeout, supervisor);
+		evtimer_add(supervisor->timeout, &delay);
+	}
+}
+
 static int launch(struct supervisor *supervisor, struct error *err)
 {
 	struct event_base *events = supervisor->events;
 
-	supervisor->broker_handlers = accounts_handlers(&supervisor->accounts);
 	supervisor->sandbox_handlers.context = supervisor;
 	supervisor->sandbox_handlers.ended = on_ended;
 	if (!supervisor->sandbox_handlers.stopped)
@@ -138,18 +175,8 @@ static int launch(struct supervisor *supervisor, struct error *err)
 			      &supervisor->fleet_watch, err));
 	TRY(renewals_start(&supervisor->accounts, events, &supervisor->request->argv,
 			   &supervisor->delivery, &supervisor->renewals, err));
-	TRY(broker_open(events, &supervisor->broker_plan, &supervisor->network,
-			sandbox_listener_fds(supervisor->sandbox), &supervisor->broker_handlers,
-			&supervisor->broker, err));
-	if (supervisor->ssh)
-		ssh_serve(supervisor->ssh, events,
-			  sandbox_listener_fds(
-				  supervisor->sandbox)[supervisor->network.listener_count],
-			  accounts_ssh_handlers(&supervisor->accounts));
-	supervisor->control = control_open(
-		supervisor,
-		sandbox_listener_fds(
-			supervisor->sandbox)[supervisor->sandbox_plan.listener_count - 1]);
+	TRY(serve_listeners(supervisor, err));
+	arm_endings(supervisor);
 	FOR_EACH_STRING (name, &supervisor->issued.withheld)
 		notice("%s is withheld since a revocation; `vault rotate %s` replaces it", name,
 		       name);
@@ -157,13 +184,7 @@ static int launch(struct supervisor *supervisor, struct error *err)
 		delivery_command(&supervisor->delivery, supervisor->preset.argv.items);
 	TRY(sandbox_run(supervisor->sandbox, &command, events, &supervisor->sandbox_handlers, err));
 	delivery_cleanup(&supervisor->delivery);
-	TRY(relay_start(supervisor->relay, err));
-	if (supervisor->options.timeout.set) {
-		struct timeval delay = timeval_of(supervisor->options.timeout.value);
-		supervisor->timeout = evtimer_new(events, on_timeout, supervisor);
-		evtimer_add(supervisor->timeout, &delay);
-	}
-	return 0;
+	return relay_start(supervisor->relay, err);
 }
 
 static void watch(struct supervisor *supervisor)
@@ -231,6 +252,7 @@ void supervisor_cleanup(struct supervisor *supervisor)
 	broker_free(supervisor->broker);
 	relay_free(supervisor->relay);
 	sandbox_free(supervisor->sandbox);
+	event_release(&supervisor->cancellation);
 	accounts_cleanup(&supervisor->accounts);
 	delivery_cleanup(&supervisor->delivery);
 	issued_cleanup(&supervisor->issued);

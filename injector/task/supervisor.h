@@ -40,6 +40,7 @@ struct supervisor {
 	struct renewals *renewals;
 	struct control *control;
 	struct event *timeout;
+	struct event *cancellation;
 	struct event *parent_watcher;
 
 	/* How it ended. The first reason stands. */

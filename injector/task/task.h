@@ -16,6 +16,9 @@ struct task_request {
 	bool may_only_narrow;
 	/* A program collects the output: nothing is added to it, and its size has a limit. */
 	bool is_captured;
+	/* Unless 0: a signal that ends a top task at once and, unlike SIGKILL, leaves time to tidy.
+	 */
+	int cancel_signal;
 };
 
 enum { CAPTURED_OUTPUT_DEFAULT = 1 << 20, CAPTURED_OUTPUT_MAX = 64 << 20 };

@@ -152,6 +152,39 @@ def test_roots_task_cannot_leave_a_setuid_file(new_vault, misbehave):
     assert (made.st_uid, made.st_mode & 0o7777) == (0, 0o755)
 
 
+# openat2() hides its mode from the filter. Each file is then given contents in another way.
+FILL_SETUID_FILES = """
+import contextlib, ctypes, fcntl, mmap, os, struct
+SYS_OPENAT2, AT_FDCWD, FICLONE = 437, -100, 0x40049409
+open("source", "w").write("text")
+source = os.open("source", os.O_RDONLY)
+ways = dict(
+    empty=lambda fd: None,
+    write=lambda fd: os.write(fd, b"text"),
+    truncate=lambda fd: os.ftruncate(fd, 4),
+    allocate=lambda fd: os.posix_fallocate(fd, 0, 4),
+    copy=lambda fd: os.copy_file_range(source, fd, 4, 0),
+    send=lambda fd: os.sendfile(fd, source, 0, 4),
+    clone=lambda fd: fcntl.ioctl(fd, FICLONE, source),
+)
+for name, fill in ways.items():
+    how = struct.pack("QQQ", os.O_RDWR | os.O_CREAT, 0o6755, 0)
+    fd = ctypes.CDLL(None).syscall(SYS_OPENAT2, AT_FDCWD, name.encode(), how, ctypes.c_long(24))
+    with contextlib.suppress(OSError):
+        fill(fd)
+        mmap.mmap(fd, 0).write(b"text") if os.fstat(fd).st_size else None
+"""
+
+
+@pytest.mark.parametrize("nested", [[], ["unshare", "-Ur"]])
+def test_with_user_namespaces_only_an_empty_file_stays_setuid(new_vault, nested):
+    root = new_vault(as_root=True).init()
+    root.run("exec", "--allow-userns", "--", *nested, "python3", "-Sc", FILL_SETUID_FILES)
+    made = {path.name: path.stat() for path in root.workspace.iterdir()}
+    assert made["write"].st_size == 4 and made["empty"].st_mode & 0o4000
+    assert not [name for name, file in made.items() if file.st_size and file.st_mode & 0o6000]
+
+
 def test_a_fork_bomb_stops_at_the_limit(any_vault, misbehave):
     result = attempt(any_vault, misbehave, "forks", flags=["--pids", "20"])
     assert result.stdout == "19 EAGAIN\n" and "--pids" in result.stderr

@@ -84,7 +84,8 @@ static _Noreturn void answer_call(const struct server *server, const json_t *id,
 				  int reply)
 {
 	/* In a session of its own it has no terminal, so nothing can ask for a passphrase. */
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || setsid() < 0 || dup2(reply, STDOUT_FILENO) < 0)
+	if (prctl(PR_SET_PDEATHSIG, MCP_CANCEL_SIGNAL) < 0 || setsid() < 0 ||
+	    dup2(reply, STDOUT_FILENO) < 0)
 		_exit(EXIT_FAILURE);
 	respond(id, "result",
 		mcp_call_tool(server->agent, json_text_at(params, "name"),
@@ -122,7 +123,7 @@ static void cancel_call(struct server *server, const json_t *id)
 	for (struct call *call = server->calls; call < server->calls + MCP_CALLS_MAX; call++)
 		if (call->id && json_equal(call->id, id)) {
 			call->cancelled = true;
-			kill(call->pid, SIGKILL);
+			kill(call->pid, MCP_CANCEL_SIGNAL);
 		}
 }
 

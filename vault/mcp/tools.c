@@ -131,6 +131,7 @@ static int run(const char *agent, json_t *arguments, json_t **out, struct error 
 		.agent = agent,
 		.environment = (const char *const *)environ,
 		.may_only_narrow = true,
+		.cancel_signal = MCP_CANCEL_SIGNAL,
 	};
 
 	TRY(read_run_arguments(arguments, &arena, &own, &request.options, err));
@@ -148,10 +149,8 @@ static const struct tool tools[] = {
 	 no_arguments, list_secrets},
 	{"run",
 	 "Run a command in a sandbox. For each brokered secret, $NAME holds a token that works "
-	 "only "
-	 "on that secret's hosts. Options can only narrow the agent's policy. Secrets are masked "
-	 "in "
-	 "the output.",
+	 "only on that secret's hosts. Options can only narrow the agent's policy. Secrets are "
+	 "masked in the output.",
 	 false, run_schema, run},
 	{"budget", "Show the agent's spend today, what is left, and the cap of one task.", true,
 	 no_arguments, budget},

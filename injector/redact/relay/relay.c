@@ -278,6 +278,8 @@ void relay_suspend(struct relay *relay)
 	/* Without a terminal nobody would notice, and the task's limits would go unwatched. */
 	if (!TAKE_LEAVING(relay->asked_to_stop, false) && !relay->terminal)
 		return;
+	/* Nothing should run on while nobody watches it. */
+	relay->options.signal(relay->options.context, SIGSTOP, true);
 	if (relay->terminal)
 		output_drain(relay->outputs[relay->screen - relay->ports], false);
 	/* A raw terminal sent Ctrl-Z to the task alone, so the rest of our job has yet to hear. */

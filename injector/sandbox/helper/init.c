@@ -128,13 +128,6 @@ static int start_job(struct job *job, struct blueprint *blueprint, int secrets_d
 	return 0;
 }
 
-/* The supervisor may now stop too, so nothing may run on unwatched. */
-static int report_stop(struct error *err)
-{
-	kill(-1, SIGSTOP);
-	return message_send_value(HELPER_CHANNEL, REPORT_STOPPED, 0, err);
-}
-
 static int reap(const struct job *job, int children, struct error *err)
 {
 	struct signalfd_siginfo pending;
@@ -146,7 +139,7 @@ static int reap(const struct job *job, int children, struct error *err)
 		if (child != job->command)
 			continue;
 		if (WIFSTOPPED(status))
-			TRY(report_stop(err));
+			TRY(message_send_value(HELPER_CHANNEL, REPORT_STOPPED, 0, err));
 		else
 			TRY(message_send_value(HELPER_CHANNEL, REPORT_EXITED,
 					       WIFEXITED(status)
@@ -182,8 +175,8 @@ static int obey(const struct job *job, struct error *err)
 	TRY(message_receive(HELPER_CHANNEL, &order, err));
 	if (order.type == ORDER_CONNECT)
 		return report_connection((uint16_t)order.value, err);
-	if (order.value == SIGCONT)
-		kill(-1, SIGCONT);
+	if (order.value == SIGSTOP || order.value == SIGCONT)
+		kill(-1, (int)order.value);
 	else if (order.type == ORDER_SIGNAL_JOB)
 		signal_job(job, (int)order.value);
 	else
