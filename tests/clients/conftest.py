@@ -6,10 +6,9 @@ from pathlib import Path
 
 import pytest
 
-import isolation
 from e2e.conftest import *  # noqa: F401, F403
+from installations import shown_at
 
-MNT_DETACH = 2
 HERE = Path(__file__).resolve().parent
 SOURCES = {"node_modules": HERE / "node_modules", "conda": HERE.parents[1] / "build-conda"}
 
@@ -21,11 +20,7 @@ def installed(scratch):
     shutil.copytree(HERE / "programs", directory / "programs")
     with contextlib.ExitStack() as mounts:
         for name, source in SOURCES.items():
-            assert source.exists(), "scripts/test --clients installs the clients"
-            (directory / name).mkdir()
-            isolation.bind(source, directory / name)
-            # Else removing the scratch directory would remove the installation.
-            mounts.callback(isolation.libc.umount2, bytes(directory / name), MNT_DETACH)
+            mounts.enter_context(shown_at(source, directory / name))
         yield directory
 
 

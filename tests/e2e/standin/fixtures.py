@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from installations import shown_at
 from standin.authority import Authority
 from standin.models import Models
 from standin.server import Server
@@ -47,7 +48,7 @@ def models(standin):
 
 @pytest.fixture(scope="session")
 def sdks(scratch):
-    """A copy of the official SDKs, and programs that use them, that every user can read."""
-    assert (SDKS / "node_modules").exists(), "scripts/test installs the SDKs"
-    skipped = shutil.ignore_patterns("*.map", "*.ts", "*.mts")
-    return shutil.copytree(SDKS, scratch / "sdks", symlinks=True, ignore=skipped)
+    """The official SDKs, and programs that use them, where every user can read them."""
+    copy = shutil.copytree(SDKS, scratch / "sdks", ignore=shutil.ignore_patterns("node_modules"))
+    with shown_at(SDKS / "node_modules", copy / "node_modules"):
+        yield copy
