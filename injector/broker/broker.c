@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "base/events.h"
 #include "base/io.h"
 #include "injector/broker/batch.h"
 #include "injector/broker/messages.h"
@@ -37,10 +38,8 @@ struct broker {
 
 static void stop(struct broker *broker)
 {
-	if (broker->readable) {
-		event_free(TAKE(broker->readable));
-		event_free(TAKE(broker->writable));
-	}
+	event_release(&broker->readable);
+	event_release(&broker->writable);
 	if (broker->pid > 0) {
 		kill(broker->pid, SIGKILL);
 		TEMP_FAILURE_RETRY(waitpid(broker->pid, NULL, 0));
@@ -115,12 +114,11 @@ static int receive_reports(struct broker *broker, struct error *err)
 	return 0;
 }
 
-static void on_socket(evutil_socket_t fd, short what, void *context)
+static void on_socket(evutil_socket_t fd UNUSED, short what, void *context)
 {
 	struct broker *broker = context;
 	struct error err;
 
-	(void)fd;
 	if (what & EV_WRITE)
 		send_orders(broker);
 	else if (receive_reports(broker, &err) < 0)
@@ -165,11 +163,8 @@ static int start(struct broker *broker, struct error *err)
 	TRY(broker->batch.handlers.started(broker->batch.handlers.context, process, &prices, err));
 	plan.prices = prices;
 
-	broker->readable =
-		event_new(broker->events, ends[0], EV_READ | EV_PERSIST, on_socket, broker);
+	broker->readable = watch_readable(broker->events, ends[0], on_socket, broker);
 	broker->writable = event_new(broker->events, ends[0], EV_WRITE, on_socket, broker);
-	if (!broker->readable || !broker->writable || event_add(broker->readable, NULL) < 0)
-		out_of_memory();
 	broker->batch.versions =
 		arena_alloc(&broker->arena, plan.credential_count, sizeof(int64_t));
 	for (size_t i = 0; i < plan.credential_count; i++)
@@ -181,16 +176,15 @@ static int start(struct broker *broker, struct error *err)
 
 static void stop_watching(struct broker *broker)
 {
-	for (size_t i = 0; i < broker->listener_count && broker->watches[i]; i++)
-		event_free(TAKE(broker->watches[i]));
+	for (size_t i = 0; i < broker->listener_count; i++)
+		event_release(&broker->watches[i]);
 }
 
-static void on_first_connection(evutil_socket_t fd, short what, void *context)
+static void on_first_connection(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct broker *broker = context;
 	struct error err;
 
-	(void)fd, (void)what;
 	stop_watching(broker);
 	if (start(broker, &err) < 0)
 		give_up(broker, &err);
@@ -219,15 +213,14 @@ int broker_open(struct event_base *events, const struct broker_plan *plan,
 	return 0;
 }
 
-static void on_deadline(evutil_socket_t fd, short what, void *passed)
+static void on_deadline(evutil_socket_t fd UNUSED, short what UNUSED, void *passed)
 {
-	(void)fd, (void)what;
 	*(bool *)passed = true;
 }
 
 void broker_drain(struct broker *broker, int64_t timeout)
 {
-	struct timeval wait = {timeout / SECOND, timeout % SECOND * 1000};
+	struct timeval wait = timeval_of(timeout);
 	bool passed = false;
 
 	broker->batch.task_ended = true;
@@ -238,8 +231,7 @@ void broker_drain(struct broker *broker, int64_t timeout)
 	if (broker->batch.open_reservations == 0)
 		return;
 	struct event *deadline = evtimer_new(broker->events, on_deadline, &passed);
-	if (!deadline || evtimer_add(deadline, &wait) < 0)
-		out_of_memory();
+	evtimer_add(deadline, &wait);
 	while (broker->batch.open_reservations > 0 && !passed &&
 	       event_base_loop(broker->events, EVLOOP_ONCE) == 0 &&
 	       !event_base_got_break(broker->events))

@@ -1,7 +1,7 @@
 /*
  * The supervisor's hold on a broker: it plans the task's network, starts the broker process at
  * the first connection, and answers the short table of things that the process may ask.
- * Nothing here links OpenSSL or libcurl. The broker dies with this process.
+ * Nothing here links OpenSSL. The broker dies with this process.
  */
 #pragma once
 
@@ -41,6 +41,14 @@ struct broker_network {
 	size_t file_count;
 	struct strings environment;
 };
+
+/* Adds a file with a copy of the bytes. */
+static inline void network_add_file(struct broker_network *network, const char *path,
+				    const void *bytes, size_t len, struct arena *arena)
+{
+	*ARENA_PUSH(arena, network->files, network->file_count) =
+		(struct sandbox_file){path, arena_copy(arena, bytes, len), len};
+}
 
 struct refusal {
 	struct request_summary request;

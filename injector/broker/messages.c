@@ -280,9 +280,7 @@ static struct strings take_limit(struct wire *in, struct arena *arena)
 	bool set = wire_number(in);
 	struct strings list = wire_strings(in, arena);
 
-	if (set && !list.items)
-		list.items = arena_alloc(arena, 1, sizeof *list.items);
-	return list;
+	return set && !list.items ? strings_none() : list;
 }
 
 void plan_put(struct buffer *out, const struct broker_plan *plan)

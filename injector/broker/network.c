@@ -24,16 +24,10 @@ static int require_landlock(struct error *err)
 		    system.release);
 }
 
-static void show_text(struct broker_network *network, const char *path, const char *text,
-		      struct arena *arena)
-{
-	*ARENA_PUSH(arena, network->files, network->file_count) =
-		(struct sandbox_file){path, arena_strdup(arena, text), strlen(text)};
-}
-
 static void plan_names(const struct network_map *map, struct arena *arena,
 		       struct broker_network *network)
 {
+	static const char resolver[] = "nameserver " NAME_SERVER "\n";
 	AUTO(buffer) hosts = {0};
 
 	buffer_append_text(&hosts, "127.0.0.1 localhost " SANDBOX_HOSTNAME
@@ -45,8 +39,8 @@ static void plan_names(const struct network_map *map, struct arena *arena,
 			buffer_printf(&hosts, "%s %s\n", map_address_of(map, pattern->name),
 				      pattern->name);
 	}
-	show_text(network, "/etc/hosts", hosts.bytes, arena);
-	show_text(network, "/etc/resolv.conf", "nameserver " NAME_SERVER "\n", arena);
+	network_add_file(network, "/etc/hosts", hosts.bytes, hosts.len, arena);
+	network_add_file(network, "/etc/resolv.conf", resolver, strlen(resolver), arena);
 }
 
 static bool may_relay(const struct broker_plan *plan)

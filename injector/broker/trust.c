@@ -124,13 +124,6 @@ static const char *find_system_bundle(void)
 	return NULL;
 }
 
-static void show_file(struct broker_network *network, const char *path, const struct buffer *bytes,
-		      struct arena *arena)
-{
-	*ARENA_PUSH(arena, network->files, network->file_count) = (struct sandbox_file){
-		path, arena_copy(arena, bytes->bytes, bytes->len), bytes->len};
-}
-
 int trust_plan(const struct secret *authority, bool relays, struct arena *arena,
 	       struct broker_network *network, struct error *err)
 {
@@ -147,8 +140,8 @@ int trust_plan(const struct secret *authority, bool relays, struct arena *arena,
 	uint32_t count = htobe32(roots.count);
 	memcpy(roots.java.bytes + JAVA_COUNT_OFFSET, &count, sizeof count);
 
-	show_file(network, bundle, &roots.pem, arena);
-	show_file(network, JAVA_STORE, &roots.java, arena);
+	network_add_file(network, bundle, roots.pem.bytes, roots.pem.len, arena);
+	network_add_file(network, JAVA_STORE, roots.java.bytes, roots.java.len, arena);
 	for (size_t i = 0; i < COUNT_OF(bundle_variables); i++)
 		strings_add(arena, &network->environment,
 			    arena_printf(arena, "%s=%s", bundle_variables[i], bundle));

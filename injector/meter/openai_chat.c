@@ -106,7 +106,7 @@ const struct api openai_chat = {
 	.read_usage = read_usage,
 };
 
-static void inspect_embedded_object(struct demand *demand, json_t *object __attribute__((unused)))
+static void inspect_embedded_object(struct demand *demand, json_t *object UNUSED)
 {
 	demand_unbounded(demand, "more than text in the field", "input");
 }

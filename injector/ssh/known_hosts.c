@@ -1,10 +1,10 @@
 #include "injector/ssh/known_hosts.h"
 
 #include <pwd.h>
-#include <sodium.h>
 #include <sys/mman.h>
 
 #include "base/io.h"
+#include "injector/broker/parse/base64.h"
 #include "injector/ssh/openssh.h"
 #include "keystore/terms/scope.h"
 
@@ -84,12 +84,11 @@ void known_hosts_write(const struct known_keys *keys, bool with_ports, struct bu
 
 const char *known_hosts_owner(const struct known_keys *keys, const void *key, size_t len)
 {
-	size_t size = sodium_base64_ENCODED_LEN(len, sodium_base64_VARIANT_ORIGINAL);
-	AUTO_FREE char *base64 = xzalloc(size);
+	AUTO(buffer) base64 = {0};
 
-	sodium_bin2base64(base64, size, key, len, sodium_base64_VARIANT_ORIGINAL);
+	base64_append(&base64, key, len);
 	for (size_t i = 0; i < keys->count; i++)
-		if (equal(keys->items[i].base64, base64))
+		if (equal(keys->items[i].base64, base64.bytes))
 			return keys->items[i].host;
 	return NULL;
 }

@@ -41,8 +41,7 @@ static int plan_agent(struct ssh *ssh, const struct credential *credential, cons
 		TRY(found);
 		if (!found)
 			notice("%s will not work for %s, which is not in ~/.ssh/known_hosts; "
-			       "connect "
-			       "to it once with ssh",
+			       "connect to it once with ssh",
 			       credential->name, host);
 	}
 	if (agent.hosts.count)
@@ -50,20 +49,16 @@ static int plan_agent(struct ssh *ssh, const struct credential *credential, cons
 	return 0;
 }
 
-static void add_file(struct ssh *ssh, const char *path, const char *text)
-{
-	*ARENA_PUSH(&ssh->arena, ssh->network.files, ssh->network.file_count) =
-		(struct sandbox_file){path, arena_strdup(&ssh->arena, text), strlen(text)};
-}
-
 static void plan_network(struct ssh *ssh)
 {
+	static const char config[] = "GlobalKnownHostsFile " KNOWN_HOSTS_PATH "\n";
 	AUTO(buffer) hosts = {0};
 
 	for (size_t i = 0; i < ssh->agent_count; i++)
 		known_hosts_write(&ssh->agents[i].hosts, true, &hosts);
-	add_file(ssh, KNOWN_HOSTS_PATH, buffer_text(&hosts));
-	add_file(ssh, "/etc/ssh/ssh_config", "GlobalKnownHostsFile " KNOWN_HOSTS_PATH "\n");
+	network_add_file(&ssh->network, KNOWN_HOSTS_PATH, buffer_text(&hosts), hosts.len,
+			 &ssh->arena);
+	network_add_file(&ssh->network, "/etc/ssh/ssh_config", config, strlen(config), &ssh->arena);
 	*ARENA_PUSH(&ssh->arena, ssh->network.listeners, ssh->network.listener_count) =
 		(struct listener){.type = LISTENER_UNIX_STREAM, .address = SOCKET_PATH};
 	strings_add(&ssh->arena, &ssh->network.environment, "SSH_AUTH_SOCK=" SOCKET_PATH);

@@ -22,9 +22,8 @@ static const char allowed_calls[] =
 	"accept4 brk clock_gettime clock_gettime64 close connect epoll_ctl epoll_pwait epoll_wait "
 	"exit exit_group fcntl fcntl64 fstat fstat64 futex getpeername getpid getrandom getsockopt "
 	"gettimeofday lseek madvise mlock mmap mmap2 mprotect mremap munlock munmap newfstatat "
-	"openat "
-	"poll ppoll read recvfrom restart_syscall rt_sigprocmask rt_sigreturn sendto setsockopt "
-	"shutdown sigaltstack stat statx time write writev";
+	"openat poll ppoll read recvfrom restart_syscall rt_sigprocmask rt_sigreturn sendto "
+	"setsockopt shutdown sigaltstack stat statx time write writev";
 
 static int restrict_files(struct error *err)
 {

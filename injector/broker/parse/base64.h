@@ -1,4 +1,4 @@
-/* Standard base64, for HTTP's Basic scheme. */
+/* Standard base64, as in HTTP's Basic scheme and SSH's known hosts. */
 #pragma once
 
 #include <sodium.h>
