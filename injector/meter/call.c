@@ -12,6 +12,7 @@ enum {
 	/* A token counter only estimates: add a twentieth and this. */
 	COUNT_MARGIN = 256,
 	WORTH_COUNTING = 4096,
+	PARSED_VALUE_SIZE = 128,
 };
 
 /* "groq" for api.groq.com. */
@@ -198,8 +199,10 @@ int meter_call_open(const struct meter *meter, const struct prices *prices,
 		.limit = NO_LIMIT,
 		.generations = 1,
 	};
-	if (outline_parse(call->body, &call->demand.body, err) < 0)
+	int values = outline_parse(call->body, &call->demand.body, err);
+	if (values < 0)
 		return fail_within(err, "the request cannot be priced");
+	call->values = (size_t)values;
 	TRY(inspect(call, err));
 	*out = TAKE(call);
 	return 0;
@@ -220,6 +223,11 @@ void meter_call_free(struct meter_call *call)
 const struct meter_bound *meter_call_bound(const struct meter_call *call)
 {
 	return &call->bound;
+}
+
+size_t meter_call_memory(const struct meter_call *call)
+{
+	return call->demand.body ? call->values * PARSED_VALUE_SIZE : 0;
 }
 
 void meter_call_count_request(const struct meter_call *call, struct buffer *path,
@@ -252,7 +260,10 @@ void meter_call_count_reply(struct meter_call *call, const void *body, size_t le
 
 	if (!call->bound.countable)
 		return;
-	if (json_parse(body, len, &reply, &ignored) == 0) {
+	/* Asked with the call's own ?alt=sse, Gemini answers in an event. */
+	const char *start = memchr(body, '{', len);
+	if (start &&
+	    json_parse(start, len - (size_t)(start - (const char *)body), &reply, &ignored) == 0) {
 		int64_t counted = count_at(reply, call->route->api->count_result);
 		if (counted > 0)
 			call->demand.input =

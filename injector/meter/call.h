@@ -11,6 +11,7 @@ struct meter_call {
 	const struct paid_route *route;
 	const char *provider; /* its name in imported prices, going by the host */
 	struct span body;
+	size_t values; /* of JSON, in the body */
 	struct demand demand;
 	struct meter_bound bound;
 	int64_t limit;      /* on each generation: the request's, or what stands in for it */

@@ -112,13 +112,23 @@ const struct paid_route *meter_paid_route(const struct meter *meter,
 	return NULL;
 }
 
+bool meter_resembles_paid(const struct meter *meter, const char *path)
+{
+	for (const struct paid_route *route = meter->paid; route->ending; route++) {
+		size_t len = strlen(path), ending_len = strlen(route->ending);
+		if (len >= ending_len && strcasecmp(path + len - ending_len, route->ending) == 0)
+			return true;
+	}
+	return false;
+}
+
 enum meter_route meter_route_of(const struct meter *meter, const struct meter_request *request)
 {
-	if (meter_paid_route(meter, request))
-		return METER_PAID;
-	/* A server may take these to end the path, and so reach a paid route before them. */
+	/* A server may take these to end the path, and so reach another route before them. */
 	if (strpbrk(request->path, ";#?"))
 		return METER_UNKNOWN;
+	if (meter_paid_route(meter, request))
+		return METER_PAID;
 
 	AUTO_FREE char *route = xasprintf("%s %s", request->method, request->path);
 	for (const char *const *pattern = meter->free; *pattern; pattern++)

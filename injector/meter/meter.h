@@ -34,6 +34,8 @@ enum meter_route {
 };
 
 enum meter_route meter_route_of(const struct meter *meter, const struct meter_request *request);
+/* Whether the path ends as a paid route's does, in any case. */
+bool meter_resembles_paid(const struct meter *meter, const char *path);
 
 struct meter_bound {
 	const char *model;
@@ -56,6 +58,8 @@ void meter_call_free(struct meter_call *call);
 DEFINE_CLEANUP(meter_call)
 
 const struct meter_bound *meter_call_bound(const struct meter_call *call);
+/* Roughly the bytes that it takes beside the body, until meter_call_fit() has returned. */
+size_t meter_call_memory(const struct meter_call *call);
 
 /* The free POST that counts this call's input; then its reply, which may lower the bound. */
 void meter_call_count_request(const struct meter_call *call, struct buffer *path,

@@ -27,10 +27,11 @@ static void append_abbreviation(struct buffer *out, const char *text, size_t len
 	buffer_printf(out, "%-*.*s%zu", OUTLINE_TEXT_MAX, plain, text, len);
 }
 
+/* Returns how many values it saw. */
 static int abbreviate(struct span text, struct buffer *out, struct error *err)
 {
 	const char *copied = text.start;
-	size_t values = 0;
+	int values = 0;
 
 	for (const char *at = text.start; at < text.end; at++) {
 		if ((*at == ',' || *at == '[' || *at == '{') && ++values > OUTLINE_VALUES_MAX)
@@ -48,7 +49,7 @@ static int abbreviate(struct span text, struct buffer *out, struct error *err)
 		}
 	}
 	buffer_append(out, copied, (size_t)(text.end - copied));
-	return 0;
+	return values;
 }
 
 int outline_parse(struct span text, json_t **out, struct error *err)
@@ -56,7 +57,8 @@ int outline_parse(struct span text, json_t **out, struct error *err)
 	AUTO(buffer) outline = {0};
 	json_error_t problem;
 
-	TRY(abbreviate(text, &outline, err));
+	int values = abbreviate(text, &outline, err);
+	TRY(values);
 	json_auto_t *value = json_loadb(
 		buffer_text(&outline), outline.len,
 		JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &problem);
@@ -66,7 +68,7 @@ int outline_parse(struct span text, json_t **out, struct error *err)
 	if (!json_is_object(value) || strlen(outline.bytes) != outline.len)
 		return fail(err, EINVAL, "not a valid JSON object");
 	*out = TAKE(value);
-	return 0;
+	return values;
 }
 
 int64_t outline_size(const json_t *value)

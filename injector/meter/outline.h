@@ -15,7 +15,8 @@ struct span {
 
 /*
  * Parses an object, refusing repeated keys. Every number is a real. A string of more than
- * OUTLINE_TEXT_MAX bytes is replaced by one that begins the same and notes its size.
+ * OUTLINE_TEXT_MAX bytes is replaced by one that begins the same and notes its size. Returns
+ * about how many values there are.
  */
 int outline_parse(struct span text, json_t **out, struct error *err);
 

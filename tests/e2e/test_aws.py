@@ -52,6 +52,14 @@ def test_the_task_has_neither_half_and_rotation_reaches_it(vault, aws):
     assert task.run(call("sts", STS, "-d Action=GetCallerIdentity")).endswith(" 200")
 
 
+def test_each_part_of_the_key_is_masked_in_a_reply(vault, standin):
+    session = "madeUpSession//Token+9="
+    standin.serve(S3, lambda _, reply: reply.send(f"<a>{SECRET}</a><b>{session}</b>"))
+    vault.set(NAME, f"{KEY_ID}:{SECRET}:{session}", "--host", S3)
+    vault.sh(call("s3", S3, "-o reply"))
+    assert (vault.workspace / "reply").read_text() == f"<a>[vault:{NAME}]</a><b>[vault:{NAME}]</b>"
+
+
 def test_refusals_say_why_and_nothing_leaves(vault, aws, standin):
     signed_chunks = "-H 'x-amz-content-sha256: STREAMING-AWS4-HMAC-SHA256-PAYLOAD'"
     task = RunningTask(vault)

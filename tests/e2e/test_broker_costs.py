@@ -12,7 +12,7 @@ import pytest
 
 from caller import BEARER, HOST, KEY, Caller, keyed_caller
 from driver import wait_until
-from standin.models import ANTHROPIC
+from standin.models import ANTHROPIC, GEMINI
 
 MESSAGES = f"https://{ANTHROPIC}/v1/messages"
 TOKEN = '-H "x-api-key: $ANTHROPIC_API_KEY"'
@@ -138,6 +138,39 @@ def test_no_road_to_a_metered_host_is_free(vault, models, claude):
     keyless = Caller(vault, "--cap", "0", "--env", "RAW", "--allow-host", ANTHROPIC)
     assert "cap is reached" in keyless.post(MESSAGES, message(), '-H "x-api-key: $RAW"').text
     assert all(request.path.endswith("count_tokens") for request in models.server.requests)
+
+
+def test_a_model_call_cannot_pass_for_a_route_with_a_flat_price(vault, models):
+    vault.set("ANTHROPIC_API_KEY", models.keys[ANTHROPIC], "--cost-per-request", "0")
+    caller = Caller(vault, "--cap", "0")
+    for path in ["messages/", "/messages", "Messages", "messages;a", "a;/v1/messages"]:
+        answer = caller.post(f"https://{ANTHROPIC}/v1/{path}", message(), TOKEN)
+        assert answer.status == 400 and "as the provider documents it" in answer.text, path
+    assert not models.server.requests
+    caller.post(f"https://{ANTHROPIC}/v1/files", {}, TOKEN)
+    assert len(models.server.requests) == 1
+
+
+def test_a_model_call_cannot_pass_for_a_free_get(vault, standin):
+    standin.serve(GEMINI)
+    url = f"https://{GEMINI}/v1beta/models/gemini-3.8-flash:generateContent?%24httpMethod=POST"
+    assert Caller(vault, "--allow-host", GEMINI).curl(url, "").status == 400
+    assert not standin.requests
+
+
+def test_requests_that_wait_count_for_the_memory_that_they_take(vault, models):
+    vault.set("ANTHROPIC_API_KEY", models.keys[ANTHROPIC], "--ask", "POST /v1/messages")
+    vault.write("request", json.dumps(message(metadata={"tiny": [{}] * 240_000})))
+    caller = Caller(vault)
+    replies = vault.write("replies", "")
+    caller.send(f"curl -s {MESSAGES} {TOKEN} -d @request >>replies & " * 5)
+    assert "requests under way hold 256M" in wait_until(replies.read_text)
+
+
+def test_a_prompt_that_masking_makes_too_large_is_refused(vault, models, claude):
+    vault.set("A" * 128, "Zq7#xW")
+    caller = claude("--env", "*")
+    assert caller.post(f"{MESSAGES}/count_tokens", b"Zq7#xW " * 500_000, TOKEN).status == 413
 
 
 def test_a_flat_price_counts_against_the_cap(vault, standin):

@@ -6,6 +6,7 @@ import shutil
 import socket
 import socketserver
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -132,6 +133,19 @@ def test_only_allowed_names_are_looked_up_and_a_new_name_server_is_used(
     assert (set(at_home), set(at_work)) == ({"first"}, {"second"})
 
 
+def test_localhost_is_never_looked_up(vault, new_server, name_server):
+    local = new_server(None, "127.0.0.1", 0)
+    local.serve("localhost")
+    asked = name_server("127.0.0.5")
+    caller = keyed_caller(vault, "--host", f"localhost:{local.port}")
+    hosts = Path("/etc/hosts")
+    usual = hosts.read_text()
+    hosts.write_text("")
+    answer = caller.curl(f"http://localhost:{local.port}/")
+    hosts.write_text(usual)
+    assert answer.text == "ok" and not asked
+
+
 def test_an_allowed_host_is_relayed_untouched(vault, new_server, tmp_path):
     own = Authority(tmp_path / "ca", "Its own CA")
     server = new_server(own)
@@ -159,6 +173,17 @@ def test_another_host_is_refused_in_words_that_each_client_shows(vault, standin)
     assert advice in caller.python(fetch)
     assert not standin.connections
     assert set(caller.refusals()) == {"host"}
+
+
+@pytest.mark.parametrize(
+    "client, arguments",
+    [("wget", "-O-"), ("pip", "download --disable-pip-version-check anything --index-url")],
+)
+def test_a_client_that_shows_no_body_shows_the_refusal(vault, client, arguments):
+    if not shutil.which(client, path=vault.env["PATH"]):
+        pytest.skip(f"needs {client}")
+    result = vault.sh(f"{client} {arguments} https://{OPEN}/ 2>&1", status=None)
+    assert result.returncode and f"add --allow-host {OPEN}" in result.stdout
 
 
 def test_a_refusal_is_recorded_for_a_client_with_roots_of_its_own(vault, authority):

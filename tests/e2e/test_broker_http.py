@@ -1,8 +1,10 @@
 """HTTP through the broker: framing, streaming, limits and broken servers."""
 
+import gzip
 import hashlib
 import os
 import re
+import subprocess
 import threading
 from pathlib import Path
 
@@ -53,8 +55,11 @@ def test_each_event_arrives_before_the_next_is_sent(caller, standin):
 
 
 def test_large_bodies_pass_both_ways_in_flat_memory(caller, standin):
-    piece, count = os.urandom(MIB), 128
-    digest = hashlib.sha256(piece * count).hexdigest()
+    piece, count = os.urandom(MIB), 1024 if "VAULT_SLOW_TESTS" in os.environ else 64
+    whole = hashlib.sha256()
+    for _ in range(count):
+        whole.update(piece)
+    digest = whole.hexdigest()
 
     def download(_, reply):
         reply.head(200, {"Content-Length": count * MIB})
@@ -74,6 +79,25 @@ def test_large_bodies_pass_both_ways_in_flat_memory(caller, standin):
     standin.serve(HOST, upload, keep_body=False)
     assert caller.curl("/", f"{BEARER} -T - <large").text == digest
     assert int(broker_status(caller)["VmHWM"].split()[0]) - before < 32 * 1024
+
+
+def test_a_compressed_reply_of_any_size_comes_to_its_end(caller, standin):
+    for size in [100_000, 140_000, 300_000, 4 * MIB]:
+        text = os.urandom(size).hex()
+        body, encoding = gzip.compress(text.encode(), 1), {"Content-Encoding": "gzip"}
+        standin.serve(HOST, lambda _, reply: reply.send(body, headers=encoding))
+        answer = caller.curl("/", f"{BEARER} -m 30")
+        assert answer.complete and answer.text == text, size
+
+
+def test_a_silent_connection_is_probed_within_a_minute(caller, standin):
+    def list_connections(_, reply):
+        command = ["ss", "-Htno", "state", "established", "dst", f"{standin.address}:443"]
+        wait_until(lambda: b"keepalive" in subprocess.check_output(command))
+        reply.send(subprocess.check_output(command))
+
+    standin.serve(HOST, list_connections)
+    assert re.search(r"keepalive,[\d.]+(sec|ms)", caller.curl("/").text)
 
 
 def test_requests_follow_each_other_on_one_connection(caller, standin):

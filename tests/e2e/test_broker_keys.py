@@ -139,6 +139,8 @@ def test_nothing_overrides_the_method_path_or_host(caller, standin):
         ("/", "-H 'X-HTTP-Method-Override: DELETE'", 400),
         ("/", "-H 'X-Original-URL: /admin'", 400),
         ("/?_method=DELETE", "", 400),
+        ("/?a=1&\\$httpMethod=DELETE", "", 400),
+        ("/?%24httpHeaders=X-HTTP-Method-Override:DELETE", "", 400),
         ("/", "-H 'Host: other.example.com'", 421),
         ("/", "--request-target https://other.example.com/", 400),
         ("/", "-H 'Connection: Upgrade' -H 'Upgrade: websocket'", 426),
@@ -163,6 +165,12 @@ def test_a_redirect_goes_back_to_the_client_without_the_key(caller, standin):
     answer = caller.curl("/")
     assert answer.status == 302 and "?key=[vault:KEY]" in answer.head
     assert not standin.requests_to("other.example.com")
+
+
+def test_a_session_that_the_key_opened_stays_outside(caller, standin):
+    standin.serve(HOST, lambda _, reply: reply.send("ok", headers={"Set-Cookie": "session=1"}))
+    assert "session" not in caller.curl("/").head
+    assert "session" in caller.curl("/", "").head
 
 
 def test_an_echoed_key_is_replaced_however_it_comes(caller, standin):

@@ -352,7 +352,7 @@ TEST(a_token_count_lowers_the_bound)
 		{GEMINI, "{'cachedContent':'c'}", "/v1beta/models/gemini-3.8-flash:countTokens",
 		 "{'generateContentRequest':{'cachedContent':'c','model':'models/"
 		 "gemini-3.8-flash'}}",
-		 "{'totalTokens':2000}"},
+		 "data: {'totalTokens':2000}\r\n\r\n"},
 	};
 
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {

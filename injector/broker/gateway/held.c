@@ -10,8 +10,11 @@ bool held_is_needed(const struct request *request)
 	       aws_needs_body(request);
 }
 
-static void count_as(struct client *client, size_t size)
+static void count_as(struct client *client, size_t body_size)
 {
+	const struct meter_call *call = client->exchange.call;
+	size_t size = body_size + (call ? meter_call_memory(call) : 0);
+
 	client->gateway->bodies_held += size - client->exchange.held_size;
 	client->exchange.held_size = size;
 }
@@ -113,7 +116,7 @@ static int price(struct client *client)
 		return object(objection, BAD_REQUEST, "unbounded",
 			      "the cost of %s has no bound; allow it with --soft-cap",
 			      bound->unbounded);
-	return 0;
+	return held_check_size(client);
 }
 
 int held_prepare(struct client *client)
@@ -121,6 +124,7 @@ int held_prepare(struct client *client)
 	if (client->site.takes_prompts) {
 		TRY(decode(client));
 		mask(client);
+		TRY(held_check_size(client));
 	}
 	TRY(aws_take_body(&client->exchange.request, &client->exchange.body,
 			  &client->exchange.objection));

@@ -1,6 +1,7 @@
 #include "injector/broker/gateway/link.h"
 
 #include "base/io.h"
+#include "keystore/terms/aws_key.h"
 
 enum { READ_SIZE = 64 * 1024 };
 
@@ -14,15 +15,31 @@ static void receive(struct gateway *gateway)
 	buffer_extend(&gateway->orders, (size_t)got);
 }
 
+static void mask_value(struct gateway *gateway, const struct credential *credential,
+		       const void *bytes, size_t len)
+{
+	masker_add(gateway->secrets, credential->name, bytes, len);
+	if (credential->token)
+		masker_add(gateway->keys, credential->name, bytes, len);
+}
+
 static void mask_credential(struct gateway *gateway, const struct credential *credential)
 {
 	const struct secret *value = credential->value;
+	AUTO(arena) arena = {0};
+	struct aws_key key;
+	struct error ignored;
 
 	if (!value)
 		return;
-	masker_add(gateway->secrets, credential->name, value->bytes, value->len);
-	if (credential->token)
-		masker_add(gateway->keys, credential->name, value->bytes, value->len);
+	mask_value(gateway, credential, value->bytes, value->len);
+	if (!binding_uses(&credential->binding, "aws") ||
+	    aws_key_parse((const char *)value->bytes, &arena, &key, &ignored) < 0)
+		return;
+	/* Its parts appear one by one, as the session token does in S3's errors. */
+	mask_value(gateway, credential, key.secret, strlen(key.secret));
+	if (key.token)
+		mask_value(gateway, credential, key.token, strlen(key.token));
 }
 
 int link_receive_plan(struct gateway *gateway, struct error *err)

@@ -23,6 +23,9 @@ static int take_reply_head(struct client *client)
 		return object_to_reply(client);
 	if (exchange->inflater)
 		http_drop_header(head, "content-encoding");
+	/* A session that the key opened would work on every route, and outside the task. */
+	if (exchange->request.placement_count > 0)
+		http_drop_header(head, "set-cookie");
 	http_drop_hop_headers(head);
 	http_put_status(&text, head->status);
 	for (size_t i = 0; i < head->count; i++)
@@ -146,7 +149,9 @@ int reply_receive(struct client *client)
 
 	if (stream_is_backed_up(&client->stream))
 		return REPLY_WAITING;
-	bool filled = upstream->body.len == 0 && !reader->ended && stream_fill(&upstream->stream);
+	/* What is left to decode goes first. No wake-up may come for the rest, so that is a move.
+	 */
+	bool moved = upstream->body.len > 0 || (!reader->ended && stream_fill(&upstream->stream));
 	int event = read_reply(client);
 	if (event == HTTP_HEAD_READ && reader->head.status < HTTP_STATUS_OK) {
 		http_expect_reply(reader, client->exchange.request.head->method);
@@ -157,8 +162,8 @@ int reply_receive(struct client *client)
 		event = read_reply(client);
 	}
 	if (!reader->has_head)
-		return event < 0 ? event : filled;
+		return event < 0 ? event : moved;
 	/* What came before a break still counts, for the meter and for the client. */
 	int progress = pass_body_on(client, event == HTTP_END);
-	return progress == REPLY_WAITING ? (event < 0 ? event : filled) : progress;
+	return progress == REPLY_WAITING ? (event < 0 ? event : moved) : progress;
 }

@@ -2,6 +2,7 @@
 
 #include <netdb.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <openssl/x509.h>
 
 #include "injector/broker/gateway/tls.h"
@@ -12,7 +13,7 @@
 #define HANDSHAKE_TIME (30 * SECOND)
 #define IDLE_TIME (30 * SECOND)
 
-enum { OTHER_HTTPS_PORT = 8443 };
+enum { OTHER_HTTPS_PORT = 8443, SECONDS_BETWEEN_PROBES = 30 };
 
 #define unreachable(upstream, ...)        \
 	((upstream)->state = UNREACHABLE, \
@@ -98,6 +99,19 @@ static void note_failure(struct upstream *upstream, int code)
 		    site_authority(&upstream->site).text, strerror(code));
 }
 
+/*
+ * A model may think in silence for longer than a NAT remembers a connection. And one that has died
+ * unnoticed keeps its reservation, by default for two hours.
+ */
+static void keep_alive(int fd)
+{
+	const int seconds = SECONDS_BETWEEN_PROBES;
+
+	setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+	setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &seconds, sizeof seconds);
+	setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &seconds, sizeof seconds);
+}
+
 static void try_next_address(struct upstream *upstream)
 {
 	stream_cleanup(&upstream->stream);
@@ -114,7 +128,7 @@ static void try_next_address(struct upstream *upstream)
 			note_failure(upstream, errno);
 			continue;
 		}
-		setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+		keep_alive(fd);
 		stream_open(&upstream->stream, upstream->gateway->events, TAKE_FD(fd), on_event,
 			    upstream);
 		stream_await_writable(&upstream->stream);
@@ -187,10 +201,12 @@ static void resolve(struct upstream *upstream)
 	}
 	const struct proxy *proxy = upstream->proxy = proxy_for(upstream->gateway, site);
 	AUTO_FREE char *port = xasprintf("%u", proxy ? proxy->port : site->port);
+	const char *host = proxy ? proxy->host : site->host;
+	/* Keys go to localhost in the clear, so no name server has a say. NULL means loopback. */
+	const char *name = equal(host, "localhost") ? NULL : host;
 	set_timer(upstream, LOOKUP_TIME);
-	upstream->lookup =
-		evdns_getaddrinfo(upstream->gateway->resolver, proxy ? proxy->host : site->host,
-				  port, &hints, on_resolved, upstream);
+	upstream->lookup = evdns_getaddrinfo(upstream->gateway->resolver, name, port, &hints,
+					     on_resolved, upstream);
 }
 
 static struct upstream *unpark(struct gateway *gateway, const struct site *site)

@@ -175,9 +175,6 @@ static int search_parameter(struct request *request, const struct field *field,
 {
 	const char *query = request->target.query;
 
-	if (header_is(field->name, "_method"))
-		return object(objection, BAD_REQUEST, "override",
-			      "_method would change what the request does; leave it out");
 	if (!*field->value ||
 	    !(carries_credentials(request->site, field) || header_is(field->name, "access_token")))
 		return 0;

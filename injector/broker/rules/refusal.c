@@ -1,12 +1,31 @@
 #include "injector/broker/rules/refusal.h"
 
-/* pip, wget and urllib show nothing of a reply but this line. */
-static void put_status_line(struct buffer *out, int status, const char *message)
+#include <fnmatch.h>
+
+/* The message as it may stand in a head. */
+static const char *printable(const char *message, struct arena *arena)
 {
-	buffer_printf(out, "HTTP/1.1 %d ", status);
-	for (const char *at = message; *at; at++)
-		buffer_append(out, *at >= ' ' && *at <= '~' ? at : "?", 1);
-	buffer_append_text(out, "\r\n");
+	char *copy = arena_strdup(arena, message);
+
+	for (char *at = copy; *at; at++)
+		if (*at < ' ' || *at > '~')
+			*at = '?';
+	return copy;
+}
+
+static bool header_holds(const struct http_head *head, const char *name, const char *pattern)
+{
+	return head && fnmatch(pattern, http_header(head, name) ?: "", 0) == 0;
+}
+
+/*
+ * pip passes over an index that refuses it without a word, and says that the package does not
+ * exist. It also passes over a page of an unknown type, but then it prints the type.
+ */
+static bool is_pip_at_index(const struct http_head *head)
+{
+	return header_holds(head, "user-agent", "pip/*") &&
+	       header_holds(head, "accept", "*text/html*");
 }
 
 static bool may_pass_later(const struct objection *objection)
@@ -18,17 +37,24 @@ static bool may_pass_later(const struct objection *objection)
 void refusal_put(struct buffer *out, const struct objection *objection, const struct site *site,
 		 const struct http_head *head, bool closes)
 {
-	const char *agent = head ? http_header(head, "user-agent") : NULL;
-	bool for_git = agent && starts_with(agent, "git/"); /* which shows only plain text */
-	AUTO_FREE char *message = xasprintf("vault: %s", objection->error.message);
+	bool for_git = header_holds(head, "user-agent", "git/*"); /* which shows only plain text */
+	bool for_pip = is_pip_at_index(head) && !may_pass_later(objection);
+	AUTO(arena) arena = {0};
+	const char *message = arena_printf(&arena, "vault: %s", objection->error.message);
+	const char *line = printable(message, &arena);
 	AUTO(buffer) body = {0};
 
 	if (for_git)
 		buffer_printf(&body, "%s\n", message);
 	else
 		meter_error_body(site->meter, objection->status, message, &body);
-	put_status_line(out, objection->status, message);
-	http_put_header(out, "Content-Type", for_git ? "text/plain" : "application/json");
+	/* wget and urllib show nothing of a reply but this line. */
+	buffer_printf(out, "HTTP/1.1 %d %s\r\n", for_pip ? HTTP_STATUS_OK : objection->status,
+		      line);
+	http_put_header(out, "Content-Type",
+			for_pip   ? line
+			: for_git ? "text/plain"
+				  : "application/json");
 	http_put_header(out, "x-should-retry", may_pass_later(objection) ? "true" : "false");
 	if (closes)
 		http_put_header(out, "Connection", "close");

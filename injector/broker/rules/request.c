@@ -13,6 +13,8 @@ static const char *const override_headers[] = {
 	"x-forwarded-host",       "x-host",         NULL,
 };
 
+static const char *const override_parameters[] = {"_method", "$httpMethod", "$httpHeaders", NULL};
+
 void request_cleanup(struct request *request)
 {
 	arena_cleanup(&request->arena);
@@ -57,18 +59,36 @@ static int check_host(const struct request *request, struct objection *objection
 		      site_authority(site).text);
 }
 
-static int check_form(const struct request *request, struct objection *objection)
+/* The name of a header or query parameter that overrides what was checked, or NULL. */
+static const char *find_override(struct request *request)
 {
 	const struct http_head *head = request->head;
+	struct strings parameters =
+		strings_split(&request->arena, request->target.query ?: "", "&;");
+
+	for (size_t i = 0; i < head->count; i++)
+		if (header_is_any(head->headers[i].name, override_headers))
+			return head->headers[i].name;
+	FOR_EACH_STRING (parameter, &parameters) {
+		char *name = arena_strdup(&request->arena, parameter);
+		percent_decode(name, strcspn(name, "="));
+		if (header_is_any(name, override_parameters))
+			return name;
+	}
+	return NULL;
+}
+
+static int check_form(struct request *request, struct objection *objection)
+{
+	const struct http_head *head = request->head;
+	const char *override = find_override(request);
 
 	if (equal(head->method, "TRACE") || equal(head->method, "CONNECT"))
 		return object(objection, METHOD_NOT_ALLOWED, "method", "%s is never passed on",
 			      head->method);
-	for (size_t i = 0; i < head->count; i++)
-		if (header_is_any(head->headers[i].name, override_headers))
-			return object(objection, BAD_REQUEST, "override",
-				      "%s would change what the request does; leave it out",
-				      head->headers[i].name);
+	if (override)
+		return object(objection, BAD_REQUEST, "override",
+			      "%s would change what the request does; leave it out", override);
 	if (http_header_lists(head, "upgrade", "websocket"))
 		return object(
 			objection, UPGRADE_REQUIRED, "websocket",
@@ -95,6 +115,14 @@ static enum meter_route ask_meter(struct request *request)
 	return meter_route_of(request->site->meter, &request->metered);
 }
 
+/* A forgiving server would run it, and it would be charged only the key's flat price. */
+static bool may_pass_for_model_call(const struct request *request)
+{
+	return equal(request->head->method, "POST") &&
+	       (strchr(request->target.path, ';') ||
+		meter_resembles_paid(request->site->meter, request->target.loose));
+}
+
 static int find_price(struct request *request, const struct policy *policy,
 		      struct objection *objection)
 {
@@ -104,6 +132,12 @@ static int find_price(struct request *request, const struct policy *policy,
 	request->paid = route == METER_PAID;
 	if (route != METER_UNKNOWN)
 		return 0;
+	if (site->meter && may_pass_for_model_call(request))
+		return object(
+			objection, BAD_REQUEST, "path",
+			"%.200s could be read as a model call; spell the path as the provider "
+			"documents it",
+			request->target.path);
 	request->flat_cost = site->flat_cost.value;
 	if (site->meter && !site->flat_cost.set)
 		return object(
