@@ -104,10 +104,12 @@ static void print_table(const json_t *rows, const struct column *columns)
 void listing_print(const json_t *rows, const struct column *columns, bool as_json,
 		   const char *when_empty)
 {
+	AUTO_FREE char *nothing = text_with_command_name(when_empty);
+
 	if (as_json)
 		print_json(rows);
 	else if (json_array_size(rows) == 0)
-		puts(when_empty);
+		puts(nothing);
 	else
 		print_table(rows, columns);
 }
