@@ -1,5 +1,6 @@
 #include "keystore/agents.h"
 
+#include "base/io.h"
 #include "keystore/sealed/holdings.h"
 #include "keystore/sealed/owners.h"
 #include "keystore/tasks.h"
@@ -185,7 +186,14 @@ static int destroy(struct store *store, const char *name, struct error *err)
 
 int agent_remove(struct store *store, const char *name, struct error *err)
 {
+	AUTO(arena) arena = {0};
+	const char *homes = NULL;
+
+	TRY(agent_homes(name, &arena, &homes, err));
 	TRY(store_begin(store, SQL_WRITE_SYNCED, err));
 	TRY(store_end(store, destroy(store, name, err), err));
-	return store_scrub(store, err);
+	/* Neither step can be asked for again, so a failure of one does not skip the other. */
+	int result = remove_tree(homes, err);
+	TRY(store_scrub(store, err));
+	return result;
 }

@@ -32,5 +32,5 @@ int agent_resume(struct store *store, const char *name, struct error *err);
 /* The directory that holds the homes kept for its tasks. It may not exist. */
 int agent_homes(const char *name, struct arena *arena, const char **out, struct error *err);
 
-/* Destroys its key and the secrets that it alone holds. Fails with EBUSY while it has tasks. */
+/* Destroys its key, homes and the secrets that it alone holds. EBUSY while it has tasks. */
 int agent_remove(struct store *store, const char *name, struct error *err);

@@ -140,8 +140,7 @@ static int note_present(struct store *store, struct present *present, struct err
 }
 
 /* A value from before a revoked one is withheld too: it was replaced for a reason. */
-static int withhold_again(struct store *store, const char *agent, const json_t *marks,
-			  struct error *err)
+static int withhold_again(struct store *store, const char *agent, struct error *err)
 {
 	AUTO(arena) arena = {0};
 	struct strings names = {0};
@@ -149,8 +148,9 @@ static int withhold_again(struct store *store, const char *agent, const json_t *
 	TRY(holding_names(store, agent, false, &arena, &names, err));
 	FOR_EACH_STRING (name, &names) {
 		struct holding holding;
+		int64_t revoked = 0;
 		TRY(holding_load(store, agent, name, &arena, &holding, err));
-		int64_t revoked = json_integer_value(json_object_get(marks, holding.entry.id));
+		TRY(entry_mark_newest(store, holding.entry.id, &revoked, err));
 		if (!revoked)
 			continue;
 		holding.previous_withheld = true;
@@ -168,7 +168,7 @@ static int carry_over_agent(struct store *store, const struct present *present, 
 
 	if (json_object_get(present->agent_marks, name))
 		TRY(agent_revoke(store, name, err));
-	TRY(withhold_again(store, name, present->entry_marks, err));
+	TRY(withhold_again(store, name, err));
 	TRY(agent_day_load(store, name, &day, err));
 	for (size_t i = 0; i < present->agent_count; i++)
 		if (equal(present->agents[i].name, name))
@@ -176,13 +176,16 @@ static int carry_over_agent(struct store *store, const struct present *present, 
 	return record_put(store, &agent_day_type, name, &day, err);
 }
 
-static int revert(struct store *store, FILE *file, store_unlocker *unlock, struct error *err)
+static int revert(struct store *store, int64_t last_seen, FILE *file, store_unlocker *unlock,
+		  struct error *err)
 {
 	AUTO(secret) *key = secret_from(store->master_key->bytes, store->master_key->len);
 	AUTO(present) present = {0};
 	struct strings agents = {0};
 
 	TRY(note_present(store, &present, err));
+	if (present.generation != last_seen)
+		return fail(err, EAGAIN, "another vault has just changed the store; try again");
 	store_lock(store);
 	TRY(archive_clear(store, err));
 	TRY(load(store, file, key, unlock, err));
@@ -190,18 +193,24 @@ static int revert(struct store *store, FILE *file, store_unlocker *unlock, struc
 		return fail(err, EINVAL,
 			    "the backup is of another store; restore it into an empty $VAULT_DIR");
 	store->generation = MAX(store->generation, present.generation);
+	TRY(write_marks(store, &entry_mark_type, present.entry_marks, err));
 	TRY(record_names(store, &agent_type, "", &present.arena, &agents, err));
 	FOR_EACH_STRING (agent, &agents)
 		TRY(carry_over_agent(store, &present, agent, err));
 	TRY(write_marks(store, &agent_mark_type, present.agent_marks, err));
-	TRY(write_marks(store, &entry_mark_type, present.entry_marks, err));
 	/* A slot that has been removed since would know the backup's keys. */
 	return rekey_for_slots(store, &present.slots, NULL, err);
 }
 
-int store_revert(struct store *store, FILE *file, store_unlocker *unlock, struct error *err)
+int store_revert(struct store *store, FILE *file, store_unlocker *unlock, bool *replaced,
+		 struct error *err)
 {
+	int64_t last_seen = store->generation;
+
+	*replaced = false;
 	TRY(store_begin(store, SQL_WRITE_SYNCED, err));
-	TRY(store_end(store, revert(store, file, unlock, err), err));
+	int result = revert(store, last_seen, file, unlock, err);
+	*replaced = result >= 0;
+	TRY(store_end(store, result, err));
 	return store_scrub(store, err);
 }

@@ -16,6 +16,9 @@ int store_restore(FILE *file, store_unlocker *unlock, struct error *err);
 
 /*
  * Puts an unlocked store back to a backup of itself. It keeps its present key slots, its
- * revocations and today's spend. Call it outside any transaction.
+ * revocations and today's spend. Call it outside any transaction, right after store_back_up(): it
+ * fails with EAGAIN rather than drop a change that this connection has not seen. Unless *replaced
+ * is set, a failure has changed nothing.
  */
-int store_revert(struct store *store, FILE *file, store_unlocker *unlock, struct error *err);
+int store_revert(struct store *store, FILE *file, store_unlocker *unlock, bool *replaced,
+		 struct error *err);

@@ -115,15 +115,6 @@ int entry_list_defaults(struct store *store, const char *agent, struct arena *ar
 	RETURN_IN_TRANSACTION(SQL_READ, list(store, agent, true, arena, out, count, err));
 }
 
-static int open_version(struct store *store, const char *agent, const struct holding *holding,
-			int64_t version, struct secret **out, struct error *err)
-{
-	AUTO(arena) arena = {0};
-
-	TRY(value_get(store, agent, holding_label(&arena, holding, version), out, err));
-	return *out ? 0 : fail_damaged(err, "a value is missing");
-}
-
 static int read_value(struct store *store, const char *agent, const char *name, struct secret **out,
 		      int64_t *version, struct error *err)
 {
@@ -132,73 +123,13 @@ static int read_value(struct store *store, const char *agent, const char *name, 
 
 	TRY(holding_load(store, agent, name, &arena, &holding, err));
 	*version = holding.entry.version;
-	return open_version(store, agent, &holding, holding.entry.first_version, out, err);
+	return holding_value(store, agent, &holding, holding.entry.first_version, out, err);
 }
 
 int entry_value(struct store *store, const char *agent, const char *name, struct secret **out,
 		int64_t *version, struct error *err)
 {
 	RETURN_IN_TRANSACTION(SQL_READ, read_value(store, agent, name, out, version, err));
-}
-
-/* The previous value and the current one change places. */
-static int swap_values(struct store *store, const char *kind, const char *agent,
-		       const struct holding *before, struct error *err)
-{
-	struct holding after = *before;
-
-	after.entry.version++;
-	after.entry.rotated = sql_now(store_db(store));
-	after.entry.first_version = before->previous_version;
-	after.entry.delivered_raw = before->previous_delivered_raw;
-	after.entry.withheld = before->previous_withheld;
-	after.previous_version = before->entry.first_version;
-	after.previous_delivered_raw = before->entry.delivered_raw;
-	after.previous_withheld = before->entry.withheld;
-	TRY(holding_save_for_all(store, &after, err));
-	return holding_record(store, kind, agent, &after, NULL, err);
-}
-
-static int rotate(struct store *store, const char *agent, const char *name, struct span value,
-		  struct error *err)
-{
-	AUTO(arena) arena = {0};
-	struct holding holding;
-
-	TRY(holding_load(store, agent, name, &arena, &holding, err));
-	const char *oldest = holding_label(&arena, &holding, holding.previous_version);
-	holding.previous_version = holding.entry.version + 1;
-	holding.previous_delivered_raw = holding.previous_withheld = false;
-	const char *newest = holding_label(&arena, &holding, holding.previous_version);
-	FOR_EACH_STRING (holder, &holding.entry.holders) {
-		TRY(value_put(store, holder, oldest, NULL, err));
-		TRY(value_put(store, holder, newest, &value, err));
-	}
-	return swap_values(store, "secret.rotate", agent, &holding, err);
-}
-
-int entry_rotate(struct store *store, const char *agent, const char *name,
-		 const struct secret *value, struct error *err)
-{
-	RETURN_IN_TRANSACTION(SQL_WRITE_SYNCED,
-			      rotate(store, agent, name, secret_span(value), err));
-}
-
-static int roll_back(struct store *store, const char *agent, const char *name, struct error *err)
-{
-	AUTO(arena) arena = {0};
-	struct holding holding;
-
-	TRY(holding_load(store, agent, name, &arena, &holding, err));
-	if (!holding.previous_version)
-		return fail(err, ENOENT, "%s was never rotated, so there is no value to go back to",
-			    name);
-	return swap_values(store, "secret.rollback", agent, &holding, err);
-}
-
-int entry_roll_back(struct store *store, const char *agent, const char *name, struct error *err)
-{
-	RETURN_IN_TRANSACTION(SQL_WRITE_SYNCED, roll_back(store, agent, name, err));
 }
 
 static int rebind(struct store *store, const char *agent, const char *name,
@@ -226,7 +157,7 @@ static int copy_version(struct store *store, const char *from, const char *to,
 	AUTO(secret) *value = NULL;
 	AUTO(arena) arena = {0};
 
-	TRY(open_version(store, from, holding, version, &value, err));
+	TRY(holding_value(store, from, holding, version, &value, err));
 	const struct span bytes = secret_span(value);
 	return value_put(store, to, holding_label(&arena, holding, version), &bytes, err);
 }
@@ -254,28 +185,6 @@ int entry_share(struct store *store, const char *agent, const char *name, const 
 		struct error *err)
 {
 	RETURN_IN_TRANSACTION(SQL_WRITE_SYNCED, share(store, agent, name, with, err));
-}
-
-static int withhold(struct store *store, const char *agent, const char *name, bool withheld,
-		    struct error *err)
-{
-	AUTO(arena) arena = {0};
-	struct holding holding;
-
-	TRY(holding_load(store, agent, name, &arena, &holding, err));
-	holding.entry.withheld = withheld;
-	TRY(holding_save_for_all(store, &holding, err));
-	TRY(withheld ? record_put(store, &entry_mark_type, holding.entry.id, &holding.entry.version,
-				  err)
-		     : record_remove(store, &entry_mark_type, holding.entry.id, err));
-	return holding_record(store, withheld ? "secret.withhold" : "secret.clear", agent, &holding,
-			      NULL, err);
-}
-
-int entry_withhold(struct store *store, const char *agent, const char *name, bool withheld,
-		   struct error *err)
-{
-	RETURN_IN_TRANSACTION(SQL_WRITE_SYNCED, withhold(store, agent, name, withheld, err));
 }
 
 int entry_remove(struct store *store, const char *agent, const char *name, struct error *err)

@@ -37,7 +37,10 @@ int entry_list_defaults(struct store *store, const char *agent, struct arena *ar
 int entry_value(struct store *store, const char *agent, const char *name, struct secret **out,
 		int64_t *version, struct error *err);
 
-/* Stores a new version for every holder, keeps the one before, and ends any withholding. */
+/*
+ * Stores a new version for every holder, keeps the one before, and ends any withholding. Given the
+ * previous value, it is a rollback.
+ */
 int entry_rotate(struct store *store, const char *agent, const char *name,
 		 const struct secret *value, struct error *err);
 /* Makes the previous value current again, with the exposure that it had. */
@@ -53,5 +56,10 @@ int entry_share(struct store *store, const char *agent, const char *name, const 
 /* While it is withheld, no holder's task gets it or sends a request with it. */
 int entry_withhold(struct store *store, const char *agent, const char *name, bool withheld,
 		   struct error *err);
+/*
+ * For a value that a revoked task saw and that has since been replaced or removed: if a rollback or
+ * a restore brings it back, it is withheld.
+ */
+int entry_mark_exposed(struct store *store, const char *id, int64_t version, struct error *err);
 /* With the last holder the bytes leave the store's files. Call it outside any transaction. */
 int entry_remove(struct store *store, const char *agent, const char *name, struct error *err);

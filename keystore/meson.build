@@ -26,6 +26,7 @@ keystore_sources = files(
   'store.c',
   'task_begin.c',
   'tasks.c',
+  'versions.c',
 )
 keystore_needs = [terms, audit]
 keystore = declare_dependency(

@@ -156,6 +156,7 @@ int slot_unlock(struct store *store, const char *id, const struct secret *key, s
 {
 	if (key->len != SLOT_KEY_SIZE)
 		return fail(err, EKEYREJECTED, "that key does not open this store");
+	store_read_witness(store);
 	store_lock(store);
 	RETURN_IN_TRANSACTION(SQL_READ, unlock(store, id, key, err));
 }

@@ -113,11 +113,20 @@ static const char *witness_path(struct store *store)
 	return arena_printf(&store->arena, "%s/head-%s", store->directory, store->id);
 }
 
-static int load_past(struct store *store, const struct audit_head *seen, const char *witness,
-		     struct error *err)
+void store_read_witness(struct store *store)
+{
+	const char *witness = store->depth ? NULL : witness_path(store);
+
+	if (witness)
+		store->seen = audit_witness_read(witness);
+}
+
+static int load_past(struct store *store, struct error *err)
 {
 	TRY(root_load(store, err));
-	return audit_witness_check(&store->chain, seen, witness, err);
+	if (store->is_being_restored)
+		return 0;
+	return audit_witness_check(&store->chain, &store->seen, witness_path(store), err);
 }
 
 int store_unlock(struct store *store, const struct secret *master_key, struct error *err)
@@ -125,14 +134,13 @@ int store_unlock(struct store *store, const struct secret *master_key, struct er
 	if (master_key->len != MASTER_KEY_SIZE)
 		return fail(err, EKEYREJECTED, "that key does not open this store");
 	struct secret *copy = secret_from(master_key->bytes, master_key->len);
-	const char *witness = store->is_being_restored ? NULL : witness_path(store);
-	struct audit_head seen = witness ? audit_witness_read(witness) : (struct audit_head){0};
 
+	store_read_witness(store);
 	store_lock(store);
 	int result = store_begin(store, SQL_READ, err);
 	store_set_master_key(store, copy);
 	if (result >= 0)
-		result = store_end(store, load_past(store, &seen, witness, err), err);
+		result = store_end(store, load_past(store, err), err);
 	if (result < 0)
 		store_lock(store);
 	return result;

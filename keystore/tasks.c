@@ -158,17 +158,31 @@ int task_list(struct store *store, const char *agent, bool running_only, struct 
 	RETURN_IN_TRANSACTION(SQL_READ, list(store, agent, running_only, arena, out, count, err));
 }
 
+static int list_local(struct store *store, struct arena *arena, struct task **out, size_t *count,
+		      struct error *err)
+{
+	struct strings ids = {0};
+
+	TRY(record_names(store, &running_task_type, "", arena, &ids, err));
+	*out = arena_alloc(arena, ids.count, sizeof **out);
+	*count = 0;
+	FOR_EACH_STRING (id, &ids) {
+		struct task *task = &(*out)[*count];
+		int result = get(store, id, arena, task, err);
+
+		/* One damaged row must not save the other tasks. */
+		if (result == -EBADMSG)
+			continue;
+		TRY(result);
+		*count += task->local;
+	}
+	return 0;
+}
+
 int task_list_unverified(struct store *store, struct arena *arena, struct task **out, size_t *count,
 			 struct error *err)
 {
-	size_t all = 0;
-
-	TRY(task_list(store, NULL, true, arena, out, &all, err));
-	*count = 0;
-	for (size_t i = 0; i < all; i++)
-		if ((*out)[i].local)
-			(*out)[(*count)++] = (*out)[i];
-	return 0;
+	RETURN_IN_TRANSACTION(SQL_READ, list_local(store, arena, out, count, err));
 }
 
 static int revoke_task(struct store *store, const char *id, struct error *err)

@@ -1,7 +1,7 @@
 /*
  * The journal of a rotation holds "label", "started", the "old" key and, once there is one, the
- * "new" key. A key is its "value" and its "handle". The entry's "revoked" note names the last key
- * that was killed: it must not come back, and the provider no longer lists it.
+ * "new" key. A key is its "value" and its "handle". Each key that was killed has a note with its
+ * handle: it must not come back, and the provider no longer lists it.
  */
 #include "injector/issuers/rotation.h"
 
@@ -82,25 +82,24 @@ static int put_note(struct rotation *rotation, const char *subject, const json_t
 			   journal_label(&rotation->arena, rotation->entry, subject), record, err);
 }
 
-static json_t *digest_of(const char *value)
+static const char *revoked_subject(struct arena *arena, const char *value)
 {
 	unsigned char hash[crypto_generichash_BYTES];
 	char digits[2 * sizeof hash + 1];
 
 	crypto_generichash(hash, sizeof hash, (const void *)value, strlen(value), NULL, 0);
-	return json_string(sodium_bin2hex(digits, sizeof digits, hash, sizeof hash));
+	return arena_printf(arena, "revoked/%s",
+			    sodium_bin2hex(digits, sizeof digits, hash, sizeof hash));
 }
 
-/* *out is the "revoked" note if that is about this value, and else NULL. */
+/* *out is NULL unless that value was revoked. */
 static int find_revoked(struct store *store, const struct entry *entry, const char *value,
 			json_t **out, struct error *err)
 {
 	AUTO(arena) arena = {0};
-	json_auto_t *note = NULL, *digest = digest_of(value);
 
-	TRY(journal_get(store, journal_label(&arena, entry, "revoked"), &note, err));
-	*out = json_equal(json_object_get(note, "digest"), digest) ? json_incref(note) : NULL;
-	return 0;
+	return journal_get(store, journal_label(&arena, entry, revoked_subject(&arena, value)), out,
+			   err);
 }
 
 int rotation_require_alive(struct store *store, const char *agent, const struct entry *entry,
@@ -148,10 +147,10 @@ static int find_current(struct rotation *rotation, json_t **out, struct error *e
 
 static int note_revoked(struct rotation *rotation, const json_t *key, struct error *err)
 {
-	json_auto_t *note =
-		json_pack("{s:o, s:O*}", "digest", digest_of(json_text_at(key, "value")), "handle",
-			  json_object_get(key, "handle"));
-	return put_note(rotation, "revoked", note, err);
+	json_auto_t *note = json_pack("{s:O*}", "handle", json_object_get(key, "handle"));
+
+	return put_note(rotation, revoked_subject(&rotation->arena, json_text_at(key, "value")),
+			note, err);
 }
 
 int rotation_revoke(struct store *store, const char *agent, const struct entry *entry,

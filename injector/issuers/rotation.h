@@ -27,6 +27,6 @@ int rotation_is_unfinished(struct store *store, const struct entry *entry, struc
 int rotation_revoke(struct store *store, const char *agent, const struct entry *entry,
 		    struct error *err);
 
-/* Fails if the current value is the one that vault last revoked at the provider. */
+/* Fails if the current value is one that vault revoked at the provider. */
 int rotation_require_alive(struct store *store, const char *agent, const struct entry *entry,
 			   struct error *err);

@@ -113,6 +113,15 @@ const char *holding_label(struct arena *arena, const struct holding *holding, in
 			    (long long)version);
 }
 
+int holding_value(struct store *store, const char *agent, const struct holding *holding,
+		  int64_t version, struct secret **out, struct error *err)
+{
+	AUTO(arena) arena = {0};
+
+	TRY(value_get(store, agent, holding_label(&arena, holding, version), out, err));
+	return *out ? 0 : fail_damaged(err, "a value is missing");
+}
+
 int holding_remove(struct store *store, const char *agent, const char *name, struct error *err)
 {
 	AUTO(arena) arena = {0};
@@ -147,4 +156,29 @@ int holding_record(struct store *store, const char *kind, const char *agent,
 	if (detail)
 		json_object_update_new(event.detail, detail);
 	return store_record(store, &event, err);
+}
+
+int entry_mark_put(struct store *store, const char *id, int64_t version, bool revoked,
+		   struct error *err)
+{
+	AUTO_FREE char *name = xasprintf("%s/%lld", id, (long long)version);
+
+	return revoked ? record_put(store, &entry_mark_type, name, &version, err)
+		       : record_remove(store, &entry_mark_type, name, err);
+}
+
+int entry_mark_newest(struct store *store, const char *id, int64_t *out, struct error *err)
+{
+	AUTO(arena) arena = {0};
+	struct strings names = {0};
+
+	*out = 0;
+	TRY(record_names(store, &entry_mark_type, id, &arena, &names, err));
+	FOR_EACH_STRING (name, &names) {
+		int64_t version = 0;
+
+		TRY(record_require(store, &entry_mark_type, name, &arena, &version, err));
+		*out = version > *out ? version : *out;
+	}
+	return 0;
 }

@@ -18,8 +18,12 @@ struct holding {
 	bool previous_withheld;
 };
 
-/* By entry id, the newest value that was revoked. It outlasts the entry, for a restore to heed. */
+/* One for each version that was revoked. It outlasts the entry, for a restore to heed. */
 extern const struct record_type entry_mark_type;
+int entry_mark_put(struct store *store, const char *id, int64_t version, bool revoked,
+		   struct error *err);
+/* The entry's highest version with a mark, or 0. */
+int entry_mark_newest(struct store *store, const char *id, int64_t *out, struct error *err);
 
 /* Returns 1 if the agent holds that name. */
 int holding_find(struct store *store, const char *agent, const char *name, struct arena *arena,
@@ -40,6 +44,8 @@ int holding_remove(struct store *store, const char *agent, const char *name, str
 /* Where an owner keeps the value that was first stored as that version. */
 const char *holding_label(struct arena *arena, const struct holding *holding, int64_t version);
 
+int holding_value(struct store *store, const char *agent, const struct holding *holding,
+		  int64_t version, struct secret **out, struct error *err);
 /* Records an event about it, with its id and version. */
 int holding_record(struct store *store, const char *kind, const char *agent,
 		   const struct holding *holding, json_t *detail, struct error *err);

@@ -50,7 +50,8 @@ int agent_day_load(struct store *store, const char *name, struct agent_day *out,
 	AUTO(arena) arena = {0};
 
 	TRY(record_require(store, &agent_day_type, name, &arena, out, err));
-	if (out->day < today) {
+	/* A clock set back over midnight frees nothing; one that was far ahead blocks nothing. */
+	if (out->day < today || out->day > today + DAY) {
 		out->day = today;
 		out->spent = out->tasks = 0;
 	}

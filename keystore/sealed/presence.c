@@ -5,25 +5,26 @@
 
 #include "base/io.h"
 
-static int open_file(struct store *store, struct error *err)
+static int open_directory(struct store *store, struct error *err)
 {
 	if (store->presence >= 0)
 		return 0;
-	AUTO_FREE char *path = xasprintf("%s/presence", store->directory);
 
 	TRY(make_directories(store->directory, 0700, err));
-	store->presence = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-	return store->presence < 0 ? fail(err, errno, "cannot open %s: %m", path) : 0;
+	store->presence = open(store->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return store->presence < 0 ? fail(err, errno, "cannot open %s: %m", store->directory) : 0;
 }
 
 static int lock_byte(struct store *store, int command, const char *task, struct flock *lock,
 		     struct error *err)
 {
-	*lock = (struct flock){.l_type = F_WRLCK, .l_start = strtoll(task, NULL, 16), .l_len = 1};
-	TRY(open_file(store, err));
+	/* A directory takes only read locks, and only asking for a write lock finds one. */
+	*lock = (struct flock){.l_type = command == F_OFD_GETLK ? F_WRLCK : F_RDLCK,
+			       .l_start = strtoll(task, NULL, 16),
+			       .l_len = 1};
+	TRY(open_directory(store, err));
 	if (fcntl(store->presence, command, lock) < 0)
-		return fail(err, errno,
-			    "cannot lock a file in %s: %m; keep the store on a local disk",
+		return fail(err, errno, "cannot lock %s: %m; keep the store on a local disk",
 			    store->directory);
 	return 0;
 }
@@ -45,15 +46,15 @@ int presence_is_claimed(struct store *store, const char *task, struct error *err
 int presence_place(struct store *store, const char **out, struct error *err)
 {
 	AUTO(buffer) boot = {0};
-	struct stat pids, file;
+	struct stat pids, directory;
 
 	if (!store->place) {
-		TRY(open_file(store, err));
+		TRY(open_directory(store, err));
 		TRY(read_file("/proc/sys/kernel/random/boot_id", 64, &boot, err));
-		if (stat("/proc/self/ns/pid", &pids) < 0 || fstat(store->presence, &file) < 0)
+		if (stat("/proc/self/ns/pid", &pids) < 0 || fstat(store->presence, &directory) < 0)
 			return fail(err, errno, "cannot tell this pid namespace: %m; mount /proc");
 		store->place = arena_printf(&store->arena, "%.13s %jx %jx", buffer_text(&boot),
-					    (uintmax_t)pids.st_ino, (uintmax_t)file.st_ino);
+					    (uintmax_t)pids.st_ino, (uintmax_t)directory.st_ino);
 	}
 	*out = store->place;
 	return 0;

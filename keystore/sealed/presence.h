@@ -1,6 +1,6 @@
 /*
- * Which supervisors are alive. Each holds a lock on one byte of a file in the store's directory,
- * which the kernel drops when it dies, whatever became of its pid.
+ * Which supervisors are alive. Each holds a lock on one byte of the store's directory, which the
+ * kernel drops when it dies, whatever became of its pid. A lock file could be tidied away.
  */
 #pragma once
 

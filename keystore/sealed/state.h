@@ -36,6 +36,7 @@ struct store {
 	int64_t generation;
 	struct audit_chain chain;
 	struct link trees[TREE_COUNT];
+	struct audit_head seen;      /* by this machine, before the store was unlocked */
 	struct audit_head committed; /* by this connection */
 	bool is_being_restored;      /* so its past is not the one that this machine saw */
 
@@ -52,6 +53,8 @@ struct store {
 int store_new(bool create, struct store **out, struct error *err);
 /* Forgets the keys, and all that was read with them. */
 void store_lock(struct store *store);
+/* Before the snapshot that unlocks: a head written after it would look like a lost change. */
+void store_read_witness(struct store *store);
 /* Takes the key. What is sealed from here on is sealed under it. */
 void store_set_master_key(struct store *store, struct secret *key);
 /* After a commit that removed a key or a value: makes its bytes leave the files. */

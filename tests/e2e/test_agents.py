@@ -166,3 +166,12 @@ def test_many_writers_at_once_lose_nothing(vault):
     assert len(names(vault)) == 96
     assert sum(event["kind"] == "task.end" for event in vault.events()) == 96
     vault.run("audit", "verify")
+
+
+def test_tidying_the_stores_directory_saves_no_task_from_revocation(vault):
+    task = vault.start_sh("sleep 600")
+    for path in vault.store.iterdir():
+        if path.is_file() and not path.name.startswith("vault.db"):
+            path.unlink()
+    vault.run("revoke", "--agent", "default")
+    assert task.wait(timeout=60) == 137

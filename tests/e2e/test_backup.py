@@ -50,7 +50,7 @@ def test_nothing_is_overwritten_unasked(backed_up):
 
     backed_up.run("restore", "copy", "--replace")
     assert [entry["name"] for entry in backed_up.json("list")] == ["PASSWORD"]
-    (replaced,) = backed_up.store.glob("replaced-*.backup")
+    (replaced,) = backed_up.workspace.glob("replaced-*.backup")
     backed_up.run("restore", replaced, "--replace")
     assert value_of(backed_up, "NEWER") == KEY
     backed_up.run("audit", "verify")
@@ -84,7 +84,7 @@ def test_another_stores_backup_does_not_replace_this_one(backed_up, new_vault):
     other = new_vault().init()
     other.write("copy", (backed_up.workspace / "copy").read_bytes())
     assert "another store" in other.fails("restore", "copy", "--replace")
-    assert other.json("list") == [] and not list(other.store.glob("replaced-*"))
+    assert other.json("list") == [] and not list(other.workspace.glob("replaced-*"))
 
 
 def test_a_damaged_backup_makes_no_store(backed_up):
@@ -96,3 +96,73 @@ def test_a_damaged_backup_makes_no_store(backed_up):
         backed_up.fails("restore", backed_up.write("damaged", content), env=elsewhere)
     assert "no store" in backed_up.fails("list", env=elsewhere)
     backed_up.run("restore", "copy", env=elsewhere)
+
+
+def test_keeping_a_later_value_does_not_clear_an_earlier_one(backed_up):
+    backed_up.run("revoke", "--secret", "PASSWORD")
+    backed_up.run("rotate", "PASSWORD", input=KEY[::-1])
+    backed_up.run("revoke", "--secret", "PASSWORD")
+    backed_up.run("rotate", "PASSWORD", "--keep")
+    backed_up.run("restore", "copy", "--replace")
+    assert "withheld" in backed_up.fails("exec", "--env", "PASSWORD", "true", status=125)
+
+
+def test_going_forward_again_still_withholds(backed_up):
+    backed_up.run("rotate", "PASSWORD", input=KEY[::-1])
+    backed_up.run("backup", "later")
+    backed_up.run("revoke", "--secret", "PASSWORD")
+    backed_up.run("restore", "copy", "--replace")
+    backed_up.run("rotate", "PASSWORD", "--keep")
+    backed_up.run("restore", "later", "--replace")
+    assert "withheld" in backed_up.fails("exec", "--env", "PASSWORD", "true", status=125)
+
+
+def test_a_refused_restore_leaves_no_copy_of_the_store(backed_up):
+    backed_up.start_sh("sleep 600")
+    assert "running" in backed_up.fails("restore", "copy", "--replace")
+    assert not list(backed_up.workspace.glob("replaced-*"))
+
+
+def test_a_revoked_value_is_not_made_fresh_by_pasting_it_again(backed_up):
+    backed_up.run("revoke", "--secret", "PASSWORD")
+    backed_up.run("rotate", "PASSWORD", input=KEY[::-1])
+    pasted = backed_up.run("rotate", "PASSWORD", input=KEY)
+    assert "withheld" in backed_up.fails("exec", "--env", "PASSWORD", "true", status=125)
+    assert "withheld" in pasted.stderr
+    backed_up.run("rotate", "PASSWORD", "--keep")
+    assert value_of(backed_up, "PASSWORD") == KEY
+
+
+@pytest.mark.parametrize(
+    "replace, go_back",
+    [
+        ("rotate PASSWORD --generate", "rotate PASSWORD --rollback"),
+        ("rotate PASSWORD --generate", "restore copy --replace"),
+        ("remove PASSWORD", "restore copy --replace"),
+    ],
+)
+def test_a_value_replaced_before_its_task_was_revoked_returns_withheld(backed_up, replace, go_back):
+    value_of(backed_up, "PASSWORD")
+    backed_up.run(*replace.split())
+    backed_up.run("revoke", "--agent", "default")
+    backed_up.run("agent", "resume")
+    backed_up.run(*go_back.split())
+    assert "withheld" in backed_up.fails("exec", "--env", "PASSWORD", "true", status=125)
+
+
+def test_a_value_that_was_kept_comes_back_usable(backed_up):
+    value_of(backed_up, "PASSWORD")
+    backed_up.run("revoke", "--agent", "default")
+    backed_up.run("agent", "resume")
+    backed_up.run("rotate", "PASSWORD", "--keep")
+    backed_up.run("restore", "copy", "--replace")
+    assert value_of(backed_up, "PASSWORD") == KEY
+
+
+def test_keeping_the_newer_of_two_exposed_values_does_not_clear_the_older(backed_up):
+    value_of(backed_up, "PASSWORD")
+    backed_up.run("rotate", "PASSWORD", "--generate")
+    value_of(backed_up, "PASSWORD")
+    backed_up.run("revoke", "--agent", "default")
+    backed_up.run("rotate", "PASSWORD", "--keep")
+    assert "withheld" in backed_up.run("rotate", "PASSWORD", "--rollback").stderr

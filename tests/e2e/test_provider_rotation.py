@@ -226,6 +226,13 @@ def test_a_key_revoked_at_its_provider_can_still_be_succeeded(vault, open_accoun
     assert vault.json("list", "--due") == []
 
 
+def test_no_key_revoked_at_its_provider_comes_back(vault, open_account):
+    account = open_account(OpenAI)
+    vault.run(*account.rotate)
+    vault.run("revoke", "--secret", account.variable, "--at-provider", "--yes")
+    assert "revoked at its provider" in vault.fails("rotate", account.variable, "--rollback")
+
+
 def test_revoke_asks_first_and_kills_only_exposed_keys(vault, open_account):
     github, openai = open_account(GitHub, "--raw"), open_account(OpenAI)
     task = vault.start_sh("cat", "--env", github.variable, "--env", openai.variable)

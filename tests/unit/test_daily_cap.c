@@ -1,10 +1,9 @@
 /* The daily cap across midnight, on a clock that the test sets. */
 #include "tests/unit/unit.h"
 
-#include <ftw.h>
-#include <stdio.h>
 #include <time.h>
 
+#include "base/io.h"
 #include "keystore/agents.h"
 #include "keystore/ledger.h"
 #include "keystore/tasks.h"
@@ -53,15 +52,10 @@ static struct secret *make_store_with_a_task(void)
 	return secret_from(store_master_key(store)->bytes, MASTER_KEY_SIZE);
 }
 
-static int remove_entry(const char *path, const struct stat *status __attribute__((unused)),
-			int type __attribute__((unused)), struct FTW *walk __attribute__((unused)))
-{
-	return remove(path);
-}
-
 TEST(the_daily_cap_outlasts_a_restart_and_ends_at_midnight)
 {
 	char directory[] = "/tmp/vault-daily-cap-XXXXXX";
+	struct error err;
 
 	assert_non_null(mkdtemp(directory));
 	setenv("VAULT_DIR", directory, true);
@@ -73,7 +67,17 @@ TEST(the_daily_cap_outlasts_a_restart_and_ends_at_midnight)
 	now = MIDNIGHT + MINUTE;
 	assert_int_equal(spend_a_dollar(key), VERDICT_ADMITTED);
 	assert_int_equal(spend_a_dollar(key), VERDICT_OVER_DAILY_CAP);
-	assert_int_equal(nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS), 0);
+
+	/* A clock set back over midnight frees nothing, and one that ran far ahead blocks nothing.
+	 */
+	now = MIDNIGHT - MINUTE;
+	assert_int_equal(spend_a_dollar(key), VERDICT_OVER_DAILY_CAP);
+	now = MIDNIGHT + 400 * DAY;
+	assert_int_equal(spend_a_dollar(key), VERDICT_ADMITTED);
+	now = MIDNIGHT + DAY;
+	assert_int_equal(spend_a_dollar(key), VERDICT_ADMITTED);
+	assert_int_equal(spend_a_dollar(key), VERDICT_OVER_DAILY_CAP);
+	assert_ok(remove_tree(directory, &err));
 }
 
 RUN_TESTS(cmocka_unit_test(the_daily_cap_outlasts_a_restart_and_ends_at_midnight))

@@ -1,4 +1,3 @@
-#include "base/io.h"
 #include "base/text.h"
 #include "keystore/agents.h"
 #include "keystore/custody/unlock.h"
@@ -6,13 +5,11 @@
 
 static int run(const struct invocation *call, struct error *err)
 {
-	const char *name = call->operands.items[0], *homes = NULL;
+	const char *name = call->operands.items[0];
 	AUTO(store) *store = NULL;
 
 	TRY(store_open(&store, err));
 	TRY(agent_remove(store, name, err));
-	TRY(agent_homes(name, call->arena, &homes, err));
-	TRY(remove_tree(homes, err));
 	notice("agent %s is removed", name);
 	return 0;
 }

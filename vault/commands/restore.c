@@ -1,4 +1,5 @@
-#include "base/io.h"
+#include <libgen.h>
+
 #include "base/text.h"
 #include "keystore/backup.h"
 #include "keystore/custody/unlock.h"
@@ -11,20 +12,33 @@ static const struct option_spec options[] = {
 	{0},
 };
 
-static int replace(FILE *file, struct arena *arena, struct error *err)
+/* Beside the backup: in the store's directory it would keep secrets that are later removed. */
+static int set_aside(struct store *store, const char *path, struct arena *arena, const char **out,
+		     struct error *err)
+{
+	AUTO_FREE char *real = realpath(path, NULL);
+
+	if (!real)
+		return fail(err, EINVAL,
+			    "--replace saves the present store beside the backup; save the backup "
+			    "as a file first");
+	*out = arena_printf(arena, "%s/replaced-%lld.backup", dirname(real),
+			    (long long)clock_now());
+	if (backup_file_write(store, *out, err) < 0)
+		return fail_within(err, "cannot save the present store beside the backup");
+	return 0;
+}
+
+static int replace(FILE *file, const char *path, struct arena *arena, struct error *err)
 {
 	AUTO(store) *store = NULL;
-	const char *directory = NULL;
+	const char *aside = NULL;
+	bool replaced = false;
 
 	TRY(store_open(&store, err));
-	TRY(store_directory(arena, &directory, err));
-	TRY(make_directories(directory, 0700, err));
-	const char *aside =
-		arena_printf(arena, "%s/replaced-%lld.backup", directory, (long long)clock_now());
-	TRY(backup_file_write(store, aside, err));
-	int result = store_revert(store, file, unlock_on_request, err);
-	/* An error in the last step comes after the store has been replaced. */
-	if (result == -EINVAL || result == -EBADMSG)
+	TRY(set_aside(store, path, arena, &aside, err));
+	int result = store_revert(store, file, unlock_on_request, &replaced, err);
+	if (!replaced)
 		unlink(aside);
 	TRY(result);
 	notice("restored; the store as it was is in %s", aside);
@@ -40,13 +54,13 @@ static int restore(FILE *file, struct error *err)
 
 static int run(const struct invocation *call, struct error *err)
 {
-	FILE *file = fopen(call->operands.items[0], "re");
+	const char *path = call->operands.items[0];
+	FILE *file = fopen(path, "re");
 
 	if (!file)
-		return fail(err, errno, "cannot open %s: %m; check the path",
-			    call->operands.items[0]);
-	int result =
-		*(const bool *)call->options ? replace(file, call->arena, err) : restore(file, err);
+		return fail(err, errno, "cannot open %s: %m; check the path", path);
+	int result = *(const bool *)call->options ? replace(file, path, call->arena, err)
+						  : restore(file, err);
 	fclose(file);
 	return result;
 }

@@ -1,8 +1,9 @@
 #include "vault/support/audit_options.h"
 
-#include <stdio.h>
 #include <sys/param.h>
 #include <time.h>
+
+#include "vault/support/progress.h"
 
 #define FIELD(name) offsetof(struct audit_options, name)
 
@@ -71,17 +72,11 @@ int audit_chain_of(struct store *store, struct audit_chain *out, struct error *e
 	return store_end(store, 0, err);
 }
 
-static void show_progress(int64_t done, int64_t total)
-{
-	fprintf(stderr, "\rChecking the log: %d%%", (int)(100 * done / MAX(total, done)));
-}
-
 int audit_verify_aloud(struct store *store, struct audit_check *check, struct error *err)
 {
-	check->progress = isatty(STDERR_FILENO) ? show_progress : NULL;
+	check->progress = progress_begin("Checking the log");
 	int result = audit_verify(store_chain(store), check, err);
 
-	if (check->progress)
-		fputs("\r\033[K", stderr);
+	progress_end();
 	return result;
 }

@@ -1,6 +1,7 @@
 #include "vault/support/backup_file.h"
 
 #include <fcntl.h>
+#include <libgen.h>
 
 #include "keystore/backup.h"
 #include "vault/support/progress.h"
@@ -24,6 +25,23 @@ static int fill(struct store *store, FILE *file, const char *path, struct error 
 	return result;
 }
 
+/* Claims the name first, since network file systems do not take RENAME_NOREPLACE. */
+static int publish(const char *draft, const char *path, struct error *err)
+{
+	AUTO_FREE char *copy = xstrdup(path);
+	AUTO_FD directory = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int claim = directory < 0 ? -1 : open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (claim < 0)
+		return cannot_write(path, err);
+	close(claim);
+	if (rename(draft, path) == 0 && fsync(directory) == 0)
+		return 0;
+	int result = cannot_write(path, err);
+	unlink(path);
+	return result;
+}
+
 int backup_file_write(struct store *store, const char *path, struct error *err)
 {
 	AUTO_FREE char *draft = xasprintf("%s.XXXXXX", path);
@@ -33,10 +51,9 @@ int backup_file_write(struct store *store, const char *path, struct error *err)
 	if (!file)
 		return cannot_write(path, err);
 	int result = fill(store, file, path, err);
-	if (result >= 0 &&
-	    (renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE) < 0 || fsync(fd) < 0))
-		result = cannot_write(path, err);
 	fclose(file);
+	if (result >= 0)
+		result = publish(draft, path, err);
 	unlink(draft);
 	return result;
 }

@@ -173,6 +173,11 @@ static int withhold_if_exposed(struct incident *incident, struct covered_secret 
 	TRY(found);
 	bool current = found && entry.delivered_raw && entry.first_version <= secret->raw_version;
 	secret->exposure = current ? EXPOSURE_RAW : EXPOSURE_SUPERSEDED;
+	/* Marked apart from the current value, which the owner may decide to keep. */
+	int64_t earlier =
+		secret->raw_version - (current && entry.first_version == secret->raw_version);
+	if (earlier)
+		TRY(entry_mark_exposed(incident->store, secret->entry_id, earlier, err));
 	if (!current || entry.withheld)
 		return 0;
 	return entry_withhold(incident->store, secret->agent, secret->name, true, err);

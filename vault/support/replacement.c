@@ -50,6 +50,10 @@ static int report(struct replacement *replacement, const char *more, struct erro
 	TRY(entry_get(replacement->store, replacement->agent, entry->name, replacement->arena,
 		      entry, err));
 	notice("%s is now at version %lld%s", entry->name, (long long)entry->version, more);
+	if (entry->withheld)
+		notice("that value was revoked or exposed, so it is withheld; store a new one, or "
+		       "`vault rotate %s --keep`",
+		       entry->name);
 	TRY(find_holders(replacement, &holders, err));
 	FOR_EACH_STRING (task, &holders.raw)
 		notice("task %s holds an old value raw; restart it, or `vault revoke --task %s`",
