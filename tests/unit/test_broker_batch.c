@@ -8,24 +8,30 @@ struct books {
 	int commits;
 	bool commit_fails;
 	int64_t newest_version;
+	int64_t handed_back;
 	struct credential key;
 };
 
-static int begin(void *context, struct error *err)
+static int begin(void *context UNUSED, struct error *err UNUSED)
 {
-	(void)context, (void)err;
 	return 0;
 }
 
 static int admit(void *context, const struct admission *admission, struct decision *out,
-		 struct error *err)
+		 struct error *err UNUSED)
 {
 	struct books *books = context;
 
-	(void)err;
 	books->key.version = books->newest_version;
 	*out = (struct decision){VERDICT_ADMITTED, ++books->admitted, admission->wanted};
 	return 0;
+}
+
+static void settle_later(void *context, const struct settlement *settlement)
+{
+	struct books *books = context;
+
+	books->handed_back = settlement->reservation;
 }
 
 static int commit(void *context, int result, struct error *err)
@@ -41,8 +47,10 @@ static int handle(struct books *books, const struct buffer *reports, struct buff
 {
 	AUTO(secret) *value = secret_from("made-up", 7);
 	const struct broker_plan plan = {.credentials = &books->key, .credential_count = 1};
-	struct batch_state batch = {
-		&plan, {books, .begin = begin, .admit = admit, .commit = commit}, (int64_t[]){0}};
+	struct batch_state batch = {&plan,
+				    {books, .begin = begin, .admit = admit,
+				     .settle_later = settle_later, .commit = commit},
+				    (int64_t[]){0}};
 	struct wire input = wire_of(reports->bytes, reports->len);
 
 	books->key = (struct credential){"KEY", "token", value};
@@ -96,6 +104,7 @@ TEST(nothing_is_admitted_without_its_commit)
 	assert_ok(handle(&books, &reports, &orders, &err));
 	struct wire sent = wire_of(orders.bytes, orders.len);
 	assert_int_equal(next_order(&sent).decision.verdict, VERDICT_UNAVAILABLE);
+	assert_int_equal(books.handed_back, 1);
 }
 
 TEST(a_report_outside_the_plan_ends_the_broker)
