@@ -13,6 +13,8 @@ enum {
 	IMAGE_TOKENS = 8192,
 };
 
+enum { WIDENED_WINDOW = 1000000 };
+
 #define COUNTED_FIELDS                                                                  \
 	"model messages system tools tool_choice thinking output_config output_format " \
 	"cache_control context_management"
@@ -129,6 +131,16 @@ static void inspect_options(struct demand *demand)
 		    inspect_context_edit);
 }
 
+/* The window caps the input's bound, and a beta gives some models a larger one. */
+static void inspect_headers(struct demand *demand)
+{
+	struct amount *window = &demand->price.window;
+
+	FOR_EACH_STRING (header, demand->request->headers)
+		if (strcasestr(header, "context-1m"))
+			window->value = MAX(window->value, WIDENED_WINDOW);
+}
+
 /* Anthropic's cache writes always cost more than input, also where a price leaves them out. */
 static void assume_write_rates(struct amount *rates)
 {
@@ -153,6 +165,7 @@ static void inspect(struct demand *demand)
 	if (member(body, "tools") || member(body, "output_config") || member(body, "output_format"))
 		demand->input += HIDDEN_TOOL_PROMPT;
 	inspect_options(demand);
+	inspect_headers(demand);
 	demand_cache_control(demand, body);
 	demand_each(demand, member(body, "tools"), inspect_tool);
 	demand_each(demand, member(body, "system"), inspect_block);

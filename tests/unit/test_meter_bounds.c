@@ -78,6 +78,15 @@ TEST(features_that_cost_more_raise_the_bound)
 			fail_test("the bound of %s is too low", cases[i].body);
 }
 
+TEST(a_header_that_widens_the_window_raises_the_bound)
+{
+	AUTO(metered) metered = {0};
+
+	strings_add(&metered.arena, &metered.headers, "anthropic-beta: a,context-1m-2025-08-07");
+	metered_open(&metered, MESSAGES, "{" SONNET "," USER_SAYS("{'type':'document'}") "}");
+	assert_true(metered.bound->minimum > 3 * DOLLAR);
+}
+
 TEST(features_without_a_bound_are_named)
 {
 	static const char *const cases[][3] = {
@@ -412,6 +421,7 @@ TEST(routes_are_free_paid_or_unknown)
 
 RUN_TESTS(cmocka_unit_test(a_small_call_reserves_little_more_than_its_output),
 	  cmocka_unit_test(features_that_cost_more_raise_the_bound),
+	  cmocka_unit_test(a_header_that_widens_the_window_raises_the_bound),
 	  cmocka_unit_test(features_without_a_bound_are_named),
 	  cmocka_unit_test(a_request_that_could_be_read_two_ways_is_refused),
 	  cmocka_unit_test(too_many_values_are_refused_before_parsing),
