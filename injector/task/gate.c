@@ -22,9 +22,11 @@ static void output_cleanup(struct output *output)
 
 static int read_back(int fd, struct buffer *out, struct error *err)
 {
-	if (lseek(fd, 0, SEEK_SET) < 0 || read_all(fd, COLLECTED_MAX, out) < 0)
-		return fail(err, errno, "cannot collect the output: %m");
-	return 0;
+	const int result =
+		lseek(fd, 0, SEEK_SET) < 0 ? negative(errno) : read_all(fd, COLLECTED_MAX, out);
+
+	return result < 0 ? fail(err, -result, "cannot collect the output: %s", strerror(-result))
+			  : 0;
 }
 
 static int run_collected(const struct task_request *request, json_t **report, struct output *output,
@@ -54,7 +56,7 @@ static bool hold_back(json_t *report, const struct buffer *out)
 	const size_t flags = JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL;
 	json_error_t problem;
 	json_auto_t *value = json_loadb(buffer_text(out), out->len, flags, &problem);
-	if (value && !memchr(out->bytes, '\0', out->len))
+	if (value && !memchr(buffer_text(out), '\0', out->len))
 		return false;
 	json_object_set_new(report, "reason", json_string("not-json"));
 	json_object_set_new(report, "message",

@@ -1,6 +1,9 @@
 /* Launches a prepared task, watches it, and records its end. */
 #include "injector/task/supervisor.h"
 
+#include <signal.h>
+#include <time.h>
+
 #include "base/events.h"
 #include "base/text.h"
 #include "injector/issuers/lease.h"
@@ -146,6 +149,18 @@ static int serve_listeners(struct supervisor *supervisor, struct error *err)
 	return 0;
 }
 
+/* A task can stop this process by stopping itself, and then run on by a timer of its own. */
+static void wake_after(struct timeval delay)
+{
+	struct sigevent expiry = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT};
+	struct itimerspec once = {0};
+	timer_t timer;
+
+	TIMEVAL_TO_TIMESPEC(&delay, &once.it_value);
+	if (timer_create(CLOCK_MONOTONIC, &expiry, &timer) == 0)
+		timer_settime(timer, 0, &once, NULL);
+}
+
 static void arm_endings(struct supervisor *supervisor)
 {
 	const int cancel_signal = supervisor->request->cancel_signal;
@@ -159,6 +174,7 @@ static void arm_endings(struct supervisor *supervisor)
 		struct timeval delay = timeval_of(supervisor->options.timeout.value);
 		supervisor->timeout = evtimer_new(supervisor->events, on_timeout, supervisor);
 		evtimer_add(supervisor->timeout, &delay);
+		wake_after(delay);
 	}
 }
 

@@ -73,6 +73,12 @@ def test_when_it_stops_so_does_every_process_of_the_task(vault):
     wait_until(lambda: "(stopped)" not in status.read_text())
 
 
+def test_a_timeout_holds_while_it_is_stopped(vault):
+    task = vault.start_sh("sleep 600", "--timeout", "2s", start_new_session=False, process_group=0)
+    task.send_signal(signal.SIGTSTP)
+    assert task.wait(timeout=30) == 124
+
+
 def test_a_value_in_place_of_a_name_stays_off_the_record(vault):
     vault.set("PASSWORD", PASSWORD)
     slips = ["$PASSWORD", "--keep-env $PASSWORD true", "--env $PASSWORD true"]
