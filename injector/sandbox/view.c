@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "base/text.h"
 #include "injector/sandbox/launch.h"
 #include "injector/sandbox/paths.h"
 #include "injector/sandbox/protocol.h"
@@ -217,7 +218,8 @@ static int add_programs(struct view *view, struct error *err)
 	TRY(helper_path(HELPER_NAME, view->arena, &helper, err));
 	layout_add(&view->layout, MOUNT_PROGRAM, HELPER_INSIDE)->source = helper;
 	TRY(helper_path("vault", view->arena, &command, err));
-	layout_add(&view->layout, MOUNT_PROGRAM, SANDBOX_RUN "/bin/vault")->source = command;
+	const char *inside = arena_printf(view->arena, SANDBOX_RUN "/bin/%s", command_name);
+	layout_add(&view->layout, MOUNT_PROGRAM, inside)->source = command;
 	return 0;
 }
 

@@ -44,7 +44,7 @@ def test_an_installed_copy_runs_a_task_under_its_own_name(new_vault, scratch):
     assert output == "[vault:PASSWORD]\ninner\n"
 
     expected = {
-        f"man/man1/{NAME}.1": f"{NAME} audit verify",
+        f"man/man1/{NAME}.1": f".TH {NAME} 1",
         f"bash-completion/completions/{NAME}": f"{NAME} completion words",
         f"zsh/site-functions/_{NAME}": f"#compdef {NAME}",
         f"fish/vendor_completions.d/{NAME}.fish": f"complete -c {NAME}",

@@ -4,6 +4,7 @@
 
 #include "base/io.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "injector/sandbox/trial.h"
 #include "injector/task/task.h"
 #include "vault/command.h"
@@ -107,8 +108,10 @@ static bool check_task(const struct invocation *call, json_t *rows)
 	json_auto_t *report = NULL;
 	struct error cause = {.message = "`vault exec -- true` fails here; run it to see why"};
 	const bool sound = task_run(&request, &report, &cause) == 0 && report_status(report) == 0;
+	AUTO_FREE char *detail =
+		text_with_command_name(sound ? "`vault exec -- true` works here" : cause.message);
 
-	add_row(rows, "task", sound, sound ? "`vault exec -- true` works here" : cause.message);
+	add_row(rows, "task", sound, detail);
 	return sound;
 }
 

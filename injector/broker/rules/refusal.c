@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "base/text.h"
+
 /* The message as it may stand in a head. */
 static const char *printable(const char *message, struct arena *arena)
 {
@@ -39,8 +41,9 @@ void refusal_put(struct buffer *out, const struct objection *objection, const st
 {
 	bool for_git = header_holds(head, "user-agent", "git/*"); /* which shows only plain text */
 	bool for_pip = is_pip_at_index(head) && !may_pass_later(objection);
+	AUTO_FREE char *named = text_with_command_name(objection->error.message);
 	AUTO(arena) arena = {0};
-	const char *message = arena_printf(&arena, "vault: %s", objection->error.message);
+	const char *message = arena_printf(&arena, "vault: %s", named);
 	const char *line = printable(message, &arena);
 	AUTO(buffer) body = {0};
 
