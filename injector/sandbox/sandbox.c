@@ -193,6 +193,8 @@ int sandbox_resolve(const struct sandbox *sandbox, const char *path, bool writin
 			err, EPERM,
 			"%s is hidden, or is the parent task's own; use a path in its workspace",
 			path);
+	if (!task_can_reach(sandbox_root(sandbox), real))
+		return fail(err, EPERM, "the parent task cannot reach %s", path);
 	if (writing && access != ACCESS_WRITE)
 		return fail(err, EPERM, "the parent task cannot write %s", path);
 	*out = arena_strdup(arena, real);

@@ -93,8 +93,6 @@ int sandbox_run(struct sandbox *sandbox, const struct sandbox_command *command,
  */
 int sandbox_resolve(const struct sandbox *sandbox, const char *path, bool writing,
 		    struct arena *arena, const char **out, struct error *err);
-/* Fails with EPERM if a directory on the way to that real path is closed to the task's user. */
-int sandbox_check_reach(const struct sandbox *sandbox, const char *path, struct error *err);
 /* After sandbox_build(): what the task may read and write, for a sub-task's plan. */
 struct strings sandbox_view(const struct sandbox *sandbox, struct arena *arena);
 

@@ -29,13 +29,6 @@ void watch_end(struct sandbox *sandbox, const char *reason, int status, const ch
 	syscall(SYS_pidfd_send_signal, sandbox->init.pidfd, SIGKILL, NULL, 0);
 }
 
-int sandbox_check_reach(const struct sandbox *sandbox, const char *path, struct error *err)
-{
-	if (!task_can_reach(sandbox_root(sandbox), path))
-		return fail(err, EPERM, "the parent task cannot reach %s", path);
-	return 0;
-}
-
 static const char *why_it_cannot_run(struct sandbox *sandbox, int code)
 {
 	if (code == ENOENT)

@@ -32,8 +32,7 @@ static int resolve_paths(const struct sandbox *sandbox, const char *flag, struct
 {
 	for (size_t i = 0; i < paths->count; i++)
 		if (sandbox_resolve(sandbox, paths->items[i], writing, arena, &paths->items[i],
-				    err) < 0 ||
-		    sandbox_check_reach(sandbox, paths->items[i], err) < 0)
+				    err) < 0)
 			return fail_within(err, "%s is more than the parent task has", flag);
 	return 0;
 }
