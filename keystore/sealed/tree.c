@@ -1,7 +1,7 @@
 #include "keystore/sealed/tree.h"
 
 /* A full node fits in one page of the database. */
-enum { NODE_SIZE = 3900, LEAF_ITEM_OVERHEAD = 17, BRANCH_ITEM_OVERHEAD = 49 };
+enum { NODE_SIZE = 1900, LEAF_ITEM_OVERHEAD = 17, BRANCH_ITEM_OVERHEAD = 49 };
 
 /* The first item, from `low` on, whose key is not below this one. */
 static size_t lower_bound(const struct node *node, size_t low, const char *key)

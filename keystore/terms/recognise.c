@@ -82,24 +82,33 @@ static bool reads_as_words(const char *value, struct arena *arena)
 	return strlen(value) <= SETTING_MAX;
 }
 
+static bool ends_as_a_setting(const char *name, struct arena *arena)
+{
+	const char *last_word = strrchr(name, '_') ? strrchr(name, '_') + 1 : name;
+
+	return strcasestr(" " SETTING_WORDS " ", arena_printf(arena, " %s ", last_word));
+}
+
+static bool hints_at_a_secret(const char *name, struct arena *arena)
+{
+	struct strings parts = strings_split(arena, SECRET_PARTS, " ");
+
+	FOR_EACH_STRING (part, &parts)
+		if (strcasestr(name, part))
+			return true;
+	return false;
+}
+
 bool recognise_setting(const char *name, const char *value)
 {
 	AUTO(arena) arena = {0};
-	struct strings secret_parts = strings_split(&arena, SECRET_PARTS, " ");
-	struct strings setting_words = strings_split(&arena, SETTING_WORDS, " ");
-	const char *last_word = strrchr(name, '_') ? strrchr(name, '_') + 1 : name;
 
 	if (!*value)
 		return false;
 	if (strcasecmp(value, "true") == 0 || strcasecmp(value, "false") == 0)
 		return true;
-	FOR_EACH_STRING (part, &secret_parts)
-		if (strcasestr(name, part))
-			return false;
 	if (strlen(value) <= 2 && isdigit((unsigned char)*value))
-		return true;
-	FOR_EACH_STRING (word, &setting_words)
-		if (strcasecmp(last_word, word) == 0)
-			return !provider_of_value(value) && reads_as_words(value, &arena);
-	return false;
+		return !hints_at_a_secret(name, &arena);
+	return ends_as_a_setting(name, &arena) && !hints_at_a_secret(name, &arena) &&
+	       !provider_of_value(value) && reads_as_words(value, &arena);
 }
