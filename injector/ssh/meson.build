@@ -1,4 +1,4 @@
-ssh_needs = [terms, libevent]
+ssh_needs = [sandbox, terms, libevent]
 ssh = declare_dependency(
   link_with: static_library(
     'ssh',

@@ -5,6 +5,7 @@
 
 #include "base/events.h"
 #include "base/text.h"
+#include "injector/sandbox/hurry.h"
 #include "injector/ssh/agent.h"
 #include "injector/ssh/packet.h"
 
@@ -199,6 +200,7 @@ static void dismiss(struct client *client)
 {
 	if (!client->watcher)
 		return;
+	IN_A_HURRY;
 	int fd = event_get_fd(client->watcher);
 	event_release(&client->watcher);
 	close(fd);
@@ -206,21 +208,29 @@ static void dismiss(struct client *client)
 	buffer_cleanup(&client->binding);
 }
 
-static void on_request(evutil_socket_t fd, short what UNUSED, void *context)
+static bool receive(struct client *client, int fd)
 {
-	struct client *client = context;
+	IN_A_HURRY;
 	size_t wanted = (size_t)packet_missing(&client->request);
 	ssize_t got = read(fd, buffer_reserve(&client->request, wanted), wanted);
 
 	if (got > 0)
 		buffer_extend(&client->request, (size_t)got);
-	ssize_t missing = packet_missing(&client->request);
-	if (got <= 0 || missing < 0 || (missing == 0 && !answer_request(client, fd)))
+	return got > 0;
+}
+
+static void on_request(evutil_socket_t fd, short what UNUSED, void *context)
+{
+	struct client *client = context;
+	ssize_t missing = receive(client, fd) ? packet_missing(&client->request) : -1;
+
+	if (missing < 0 || (missing == 0 && !answer_request(client, fd)))
 		dismiss(client);
 }
 
 static void on_connection(evutil_socket_t listener, short what UNUSED, void *context)
 {
+	IN_A_HURRY;
 	struct ssh *ssh = context;
 	AUTO_FD fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 

@@ -163,3 +163,23 @@ for request in ["ffffffff", "00000000", "000000010d", "000000050dffffffff", "000
     vault.write("ask.py", program)
     answers = vault.sh(f"python3 ask.py && {LOGIN} {HOST} true").stdout.split()
     assert answers == ["closed"] * 2 + ["0000000105"] * 3
+
+
+def test_a_descriptor_that_is_slow_to_close_holds_nothing_up(vault, key):
+    program = """
+import os, socket, struct
+server = socket.create_server(("127.0.0.1", 0))
+slow = socket.create_connection(server.getsockname())
+slow.send(bytes(1 << 24), socket.MSG_DONTWAIT)
+slow.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 600))
+list_keys = bytes.fromhex("000000010b")
+with socket.socket(socket.AF_UNIX) as agent:
+    agent.connect(os.environ["SSH_AUTH_SOCK"])
+    agent.sendall(list_keys)  # starts ssh-agent, which leaves the time to let go of it
+    socket.send_fds(agent, [list_keys], [slow.fileno()])
+    slow.close()
+    agent.shutdown(socket.SHUT_WR)
+    print(agent.makefile("rb").read().count(b"ssh-ed25519"))
+"""
+    vault.write("slow.py", program)
+    assert vault.sh("python3 slow.py").stdout == "2\n"
