@@ -42,7 +42,7 @@ static void check_index(struct wire input, struct arena *arena)
 	const struct sandbox_plan plan = {.workspace = tree, .policy = &(struct policy){0}};
 	struct view view = {.plan = &plan, .arena = arena, .layout = {.arena = arena}};
 	layout_add(&view.layout, MOUNT_WRITE, tree);
-	view_mask_env_files(&view);
+	REQUIRE(view_mask_env_files(&view, &err) == 0);
 	REQUIRE(layout_has(&view.layout, MOUNT_MASK, env_file) || holds(input, "time"));
 }
 
