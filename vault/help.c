@@ -65,8 +65,8 @@ void help_command(const struct command *command)
 	const struct flag *flag = command_flags(command, &call);
 
 	show("Usage: vault %s%s%s%s\n%s.\n", command->name, flag->option ? " [OPTIONS]" : "",
-	       command->operands ? " " : "", command->operands ? command->operands : "",
-	       command->summary);
+	     command->operands ? " " : "", command->operands ? command->operands : "",
+	     command->summary);
 	if (command->details)
 		show("%s\n", command->details);
 	if (flag->option)
@@ -74,9 +74,9 @@ void help_command(const struct command *command)
 	for (; flag->option; flag++) {
 		const struct option_spec *option = flag->option;
 		show("  --%-24s %s\n",
-		       arena_printf(&arena, "%s %s", option->name,
-				    option->placeholder ? option->placeholder : ""),
-		       option->help);
+		     arena_printf(&arena, "%s %s", option->name,
+				  option->placeholder ? option->placeholder : ""),
+		     option->help);
 	}
 	show("\nExample: %s\n", command->example);
 }

@@ -31,18 +31,10 @@ static const struct command *const records[] = {&command_audit_log,    &command_
 extern const struct command command_init, command_unlock, command_lock, command_slot_list,
 	command_slot_add, command_slot_remove, command_rekey, command_backup, command_restore,
 	command_completion, command_manual;
-static const struct command *const store[] = {&command_init,
-					      &command_unlock,
-					      &command_lock,
-					      &command_slot_list,
-					      &command_slot_add,
-					      &command_slot_remove,
-					      &command_rekey,
-					      &command_backup,
-					      &command_restore,
-					      &command_completion,
-&command_manual,
-					      NULL};
+static const struct command *const store[] = {
+	&command_init,     &command_unlock,      &command_lock,   &command_slot_list,
+	&command_slot_add, &command_slot_remove, &command_rekey,  &command_backup,
+	&command_restore,  &command_completion,  &command_manual, NULL};
 
 const struct command_section command_table[] = {
 	{"Run", running},     {"Secrets", secrets},        {"Agents", agents},

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -22,6 +23,9 @@ def scratch():
     path = Path(tempfile.mkdtemp(prefix="vault-test-", dir="/var/tmp"))
     path.chmod(0o755)
     isolation.enter(path)
+    # A shell's background job ignores these, and would pass that on to the command.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
     yield path
     subprocess.run(["chmod", "-R", "u+rwX", path], check=False)
     shutil.rmtree(path, ignore_errors=True)

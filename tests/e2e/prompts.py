@@ -5,6 +5,7 @@ import fcntl
 import os
 import select
 import termios
+import time
 
 
 class Conversation:
@@ -34,7 +35,9 @@ class Conversation:
         with contextlib.ExitStack() as closing:
             closing.callback(os.close, self.master)
             closing.callback(os.close, self.terminal)
+            deadline = time.monotonic() + 120
             while self.process.poll() is None:
+                assert time.monotonic() < deadline, f"never ended: {self.shown!r}"
                 self.read(0.01)
             while self.read(0):
                 pass

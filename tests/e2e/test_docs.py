@@ -13,7 +13,7 @@ OTHER_PROGRAMS = "aws claude codex curl gemini gh git make node npm op pass psql
 # An example may stop for want of the reader's own tasks, files, accounts or servers.
 WANTS_SURROUNDINGS = re.compile(
     "no task with that id|no request with that id|no such key slot|No such file|cannot open"
-    "|store exists already|administrative key|cannot reach|no answer from"
+    "|exists already|already a store|administrative key|cannot reach|no answer from"
     "|more than the parent|not found in the sandbox"
 )
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 import pytest
 
@@ -144,6 +145,9 @@ def test_a_link_left_by_a_task_does_not_choose_the_next_tasks_paths(vault):
 
 
 def test_a_flood_of_refusals_is_counted(vault):
+    started = time.monotonic()
     vault.sh("for i in $(seq 200); do vault list; done 2>/dev/null; true")
+    periods = (time.monotonic() - started) // 10 + 1
     events = vault.events("--refused")
-    assert len(events) < 10 and sum(event["detail"]["count"] for event in events) == 200
+    assert sum(event["detail"]["count"] for event in events) == 200
+    assert len(events) <= 2 * periods  # the first refusal of each, and its repeats

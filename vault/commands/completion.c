@@ -4,28 +4,28 @@
 #include "base/text.h"
 #include "vault/arguments.h"
 
-#define BASH_SCRIPT \
-	"_%1$s() {\n" \
+#define BASH_SCRIPT                                                                               \
+	"_%1$s() {\n"                                                                             \
 	"\tmapfile -t COMPREPLY < <(%1$s completion words -- \"${COMP_WORDS[@]:1:COMP_CWORD}\" |" \
-	" cut -f 1)\n" \
-	"}\n" \
+	" cut -f 1)\n"                                                                            \
+	"}\n"                                                                                     \
 	"complete -o default -F _%1$s %1$s\n"
 
 /* zsh either loads the file from $fpath as the function's body, or sources it. */
-#define ZSH_SCRIPT \
-	"#compdef %1$s\n" \
-	"_%1$s() {\n" \
+#define ZSH_SCRIPT                                                                              \
+	"#compdef %1$s\n"                                                                       \
+	"_%1$s() {\n"                                                                           \
 	"\tlocal -a found=(${(f)\"$(%1$s completion words -- \"${(@)words[2,CURRENT]}\")\"})\n" \
-	"\tfound=(${found/$'\\t'/:})\n" \
-	"\t_describe %1$s found || _default\n" \
-	"}\n" \
+	"\tfound=(${found/$'\\t'/:})\n"                                                         \
+	"\t_describe %1$s found || _default\n"                                                  \
+	"}\n"                                                                                   \
 	"if [[ $funcstack[1] == _%1$s ]]; then _%1$s; else compdef _%1$s %1$s; fi\n"
 
-#define FISH_SCRIPT \
-	"function __%1$s_words\n" \
+#define FISH_SCRIPT                                             \
+	"function __%1$s_words\n"                               \
 	"\tset -l typed (commandline -opc) (commandline -ct)\n" \
-	"\t%1$s completion words -- $typed[2..]\n" \
-	"end\n" \
+	"\t%1$s completion words -- $typed[2..]\n"              \
+	"end\n"                                                 \
 	"complete -c %1$s -f -n '__%1$s_words | string length -q' -a '(__%1$s_words)'\n"
 
 static void offer_flags(const struct command *command, const char *typed, struct arena *arena)
