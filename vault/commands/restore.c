@@ -32,7 +32,7 @@ static int set_aside(struct store *store, const char *path, struct arena *arena,
 static int replace(FILE *file, const char *path, struct arena *arena, struct error *err)
 {
 	AUTO(store) *store = NULL;
-	const char *aside = NULL;
+	const char *aside = "";
 	bool replaced = false;
 
 	TRY(store_open(&store, err));
