@@ -135,6 +135,15 @@ static void found_decoded(void *context, const struct pattern *pattern, uint64_t
 	note_match(stream, &stream->decoded, pattern, end);
 }
 
+static void found_in_both(void *context, const struct pattern *pattern, uint64_t end)
+{
+	struct mask_stream *stream = context;
+
+	found_raw(stream, pattern, end);
+	found_decoded(stream, pattern,
+		      end - stream->raw.search.position + stream->decoded.search.position);
+}
+
 static const char *held_at(const struct mask_stream *stream, uint64_t position)
 {
 	return (const char *)queue_front(&stream->held) + (position - stream->held_position);
@@ -152,11 +161,18 @@ static void search_held(struct mask_stream *stream, bool last)
 	struct search *raw = &stream->raw.search, *decoded = &stream->decoded.search;
 	const char *fresh = held_at(stream, raw->position);
 	const char *text = decoder_run(decoder, fresh, received(stream) - raw->position, last);
+	size_t raw_len = decoder->raw_position - raw->position;
+	size_t len = decoder->decoded_position - decoded->position;
 
-	matcher_search(matcher, raw, fresh, decoder->raw_position - raw->position, found_raw,
-		       stream);
-	matcher_search(matcher, decoded, text, decoder->decoded_position - decoded->position,
-		       found_decoded, stream);
+	/* Most text has nothing to decode, and then one search serves both views. */
+	if (raw->node == decoded->node && raw_len == len && memcmp(fresh, text, len) == 0) {
+		matcher_search(matcher, raw, fresh, len, found_in_both, stream);
+		*decoded = *raw;
+		decoded->position = decoder->decoded_position;
+	} else {
+		matcher_search(matcher, raw, fresh, raw_len, found_raw, stream);
+		matcher_search(matcher, decoded, text, len, found_decoded, stream);
+	}
 }
 
 /* The earliest raw position at which the view can still find a match to start. */

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 
-enum { STRIDE_MAX = 16, WORDS_MIN = 1024, WORDS_MAX = 1 << 20, PIECES_PER_WORD = 4 };
+enum { STRIDE_MAX = 16, WORDS_MIN = 1024, WORDS_MAX = 1 << 20, PIECES_PER_WORD = 2 };
 
 void sieve_cleanup(struct sieve *sieve)
 {
@@ -28,7 +28,7 @@ void sieve_reset(struct sieve *sieve, size_t count, size_t shortest)
 	sieve->word_mask = words - 1;
 }
 
-/* The top twelve bits of the hash choose two bits of a word, and the next twenty the word. */
+/* The top 18 bits of the hash choose three bits of a word, and the next 20 the word. */
 static uint64_t hash_of(uint64_t piece)
 {
 	return (piece ^ piece >> 29) * 0x9e3779b97f4a7c15u;
@@ -36,12 +36,13 @@ static uint64_t hash_of(uint64_t piece)
 
 static uint64_t *word_of(const struct sieve *sieve, uint64_t hash)
 {
-	return &sieve->words[hash >> 32 & sieve->word_mask];
+	return &sieve->words[hash >> 26 & sieve->word_mask];
 }
 
 static uint64_t bits_of(uint64_t hash)
 {
-	return UINT64_C(1) << (hash >> 58) | UINT64_C(1) << (hash >> 52 & 63);
+	return UINT64_C(1) << (hash >> 58) | UINT64_C(1) << (hash >> 52 & 63) |
+	       UINT64_C(1) << (hash >> 46 & 63);
 }
 
 void sieve_add(struct sieve *sieve, const unsigned char *pattern)
