@@ -2,6 +2,7 @@
 #pragma once
 
 #include <event2/event.h>
+#include <stdbool.h>
 
 #include "base/cleanup.h"
 #include "base/units.h"
@@ -39,4 +40,25 @@ static inline void event_release(struct event **event)
 static inline struct timeval timeval_of(int64_t duration)
 {
 	return (struct timeval){duration / SECOND, duration % SECOND * 1000};
+}
+
+static inline void raise_flag(evutil_socket_t fd UNUSED, short what UNUSED, void *flag)
+{
+	*(bool *)flag = true;
+}
+
+/* Runs the loop until *open is zero, the time is up or a callback breaks the loop. */
+static inline void events_drain(struct event_base *events, const size_t *open, int64_t timeout)
+{
+	const struct timeval wait = timeval_of(timeout);
+	bool passed = false;
+
+	if (*open == 0)
+		return;
+	struct event *deadline = evtimer_new(events, raise_flag, &passed);
+	evtimer_add(deadline, &wait);
+	while (*open > 0 && !passed && event_base_loop(events, EVLOOP_ONCE) == 0 &&
+	       !event_base_got_break(events))
+		continue;
+	event_free(deadline);
 }

@@ -213,30 +213,14 @@ int broker_open(struct event_base *events, const struct broker_plan *plan,
 	return 0;
 }
 
-static void on_deadline(evutil_socket_t fd UNUSED, short what UNUSED, void *passed)
-{
-	*(bool *)passed = true;
-}
-
 void broker_drain(struct broker *broker, int64_t timeout)
 {
-	struct timeval wait = timeval_of(timeout);
-	bool passed = false;
-
 	broker->batch.task_ended = true;
 	stop_watching(broker);
 	/* A refusal is reported before the client hears of it, so the last ones are here by now. */
 	if (broker->pid > 0)
 		on_socket(broker->socket, EV_READ, broker);
-	if (broker->batch.open_reservations == 0)
-		return;
-	struct event *deadline = evtimer_new(broker->events, on_deadline, &passed);
-	evtimer_add(deadline, &wait);
-	while (broker->batch.open_reservations > 0 && !passed &&
-	       event_base_loop(broker->events, EVLOOP_ONCE) == 0 &&
-	       !event_base_got_break(broker->events))
-		continue;
-	event_free(deadline);
+	events_drain(broker->events, &broker->batch.open_reservations, timeout);
 }
 
 void broker_free(struct broker *broker)

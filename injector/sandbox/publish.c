@@ -46,6 +46,10 @@ static void connection_free(struct connection *connection)
 {
 	TAILQ_REMOVE(&connection->publisher->connections, connection, link);
 	connection->publisher->connection_count--;
+	/* A reset, so that the visitor cannot take part of a reply for all of it. */
+	if (connection->sockets[INNER] >= 0 && !connection->from[INNER].ended)
+		setsockopt(connection->sockets[OUTER], SOL_SOCKET, SO_LINGER,
+			   &(struct linger){.l_onoff = 1}, sizeof(struct linger));
 	for (int side = 0; side < SIDES; side++) {
 		event_release(&connection->watchers[side]);
 		fd_close(&connection->sockets[side]);
@@ -179,6 +183,30 @@ void publisher_start(struct publisher *publisher, struct event_base *events, int
 	}
 }
 
+static void close_ports(struct publisher *publisher)
+{
+	for (size_t i = 0; i < publisher->port_count; i++) {
+		event_release(&publisher->ports[i].watcher);
+		fd_close(&publisher->ports[i].socket);
+	}
+}
+
+void publisher_drain(struct publisher *publisher, int64_t timeout)
+{
+	close_ports(publisher);
+	for (struct connection *next, *at = TAILQ_FIRST(&publisher->connections); at; at = next) {
+		next = TAILQ_NEXT(at, link);
+		/* Nobody is left inside to read. */
+		at->from[OUTER].start = at->from[OUTER].end;
+		at->from[OUTER].ended = true;
+		if (at->sockets[INNER] < 0)
+			connection_free(at);
+		else
+			on_traffic(at->sockets[INNER], 0, at);
+	}
+	events_drain(publisher->events, &publisher->connection_count, timeout);
+}
+
 void publisher_free(struct publisher *publisher)
 {
 	if (!publisher)
@@ -187,8 +215,5 @@ void publisher_free(struct publisher *publisher)
 		next = TAILQ_NEXT(at, link);
 		connection_free(at);
 	}
-	for (size_t i = 0; i < publisher->port_count; i++) {
-		event_release(&publisher->ports[i].watcher);
-		fd_close(&publisher->ports[i].socket);
-	}
+	close_ports(publisher);
 }

@@ -17,4 +17,7 @@ void publisher_start(struct publisher *publisher, struct event_base *events, int
 /* Takes pid 1's answer to the oldest such request: a socket, or -1. */
 void publisher_connected(struct publisher *publisher, int inner);
 
+/* Once the task has ended: passes on what its servers had already written. */
+void publisher_drain(struct publisher *publisher, int64_t timeout);
+
 void publisher_free(struct publisher *publisher);

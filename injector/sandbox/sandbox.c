@@ -219,6 +219,11 @@ void sandbox_kill(struct sandbox *sandbox)
 	watch_end(sandbox, "killed", 128 + SIGKILL, NULL);
 }
 
+void sandbox_drain(struct sandbox *sandbox, int64_t timeout)
+{
+	publisher_drain(sandbox->publisher, timeout);
+}
+
 void sandbox_free(struct sandbox *sandbox)
 {
 	if (!sandbox)

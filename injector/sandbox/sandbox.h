@@ -100,6 +100,8 @@ struct strings sandbox_view(const struct sandbox *sandbox, struct arena *arena);
 void sandbox_signal(struct sandbox *sandbox, int number, bool whole_job);
 /* Kills everything inside; ended() follows. */
 void sandbox_kill(struct sandbox *sandbox);
+/* After ended(): lets the replies that are on their way through published ports arrive. */
+void sandbox_drain(struct sandbox *sandbox, int64_t timeout);
 
 /* Kills what is left, waits, tidies the workspace, and tells the user what was undone there. */
 void sandbox_free(struct sandbox *sandbox);

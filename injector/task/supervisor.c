@@ -210,8 +210,10 @@ static void watch(struct supervisor *supervisor)
 	event_release(&supervisor->timeout);
 	control_free(TAKE(supervisor->control));
 	ssh_free(TAKE(supervisor->ssh));
-	if (equal(supervisor->reason, "exit"))
+	if (equal(supervisor->reason, "exit")) {
 		broker_drain(supervisor->broker, DRAIN_TIME);
+		sandbox_drain(supervisor->sandbox, DRAIN_TIME);
+	}
 }
 
 /* Gives the task's last record, or its first if the store no longer answers. */

@@ -10,6 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from driver import wait_until
+from running_task import descendants, is_alive
+
 IDENTITY = '[user]\n\tname = "Ada Example" # me\n\temail = ada@example.test\n'
 TOOL = "#!/bin/sh\necho tool ran\n"
 WHEEL_RECORDS = {
@@ -198,6 +201,23 @@ client = server.accept()[0]; client.sendall(client.makefile("rb").read()[::-1])"
         client.sendall(data)
         client.shutdown(socket.SHUT_WR)
         assert client.makefile("rb").read() == data[::-1]
+
+
+def test_a_published_reply_outlasts_its_server(vault):
+    server = """import contextlib, socket
+server = socket.create_server(("127.0.0.1", 8124)); print(flush=True)
+client = server.accept()[0]; client.settimeout(0.2); sent = 0
+with contextlib.suppress(TimeoutError):
+    while True: sent += client.send(bytes(65536))
+print(sent, flush=True)"""
+    task = vault.start("exec", "--publish", "8124", "--", "python3", "-Sc", server)
+    task.stdout.readline()
+    inside = [pid for pid in descendants(task.pid) if pid != task.pid]
+    with socket.create_connection(("127.0.0.1", 8124), timeout=60) as client:
+        sent = int(task.stdout.readline())
+        wait_until(lambda: not any(map(is_alive, inside)), "the server's end")
+        assert len(client.makefile("rb").read()) == sent
+    assert task.wait() == 0
 
 
 def test_a_task_can_nest_a_sandbox_when_allowed(any_vault):
