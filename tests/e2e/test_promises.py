@@ -7,6 +7,7 @@ import re
 import signal
 import sqlite3
 import threading
+import time
 from decimal import Decimal
 from pathlib import Path
 from urllib.parse import quote
@@ -174,6 +175,8 @@ def test_capped(vault, models):
     def burst(**fields) -> str:
         return f"for n in $(seq 10); do {message_call(**fields)} & done; wait"
 
+    # A slow provider, so that the calls of a burst overlap.
+    models.before_event = lambda call, number: time.sleep(0.1)
     models.answer_with(wanted_tokens=4000, break_after=2)
     vault.sh(f"{burst(stream=True)}; {burst(stream=True)}", "--cap", "0.35")
     assert Decimal("0.2") < models.bill <= Decimal("0.35")

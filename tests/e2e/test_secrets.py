@@ -54,8 +54,15 @@ def test_set_binds_only_what_it_is_sure_of(vault, name, value, flags, kind, host
         ("made-up", ["--raw", "--host", "a.example"], "does not go with"),
         ("made-up", ["--host", "a.example", "--auth", "header:Host"], "HTTP itself"),
         ("ssh-ed25519 AAAA", ["--host", "a.example", "--auth", "ssh"], "private key"),
+        ("x" * 8193, ["--host", "a.example"], "8 KiB"),
+        ("made\0up", ["--plain"], "NUL"),
+        ("made-up", ["--host", "a.example", "--auth", "digest"], "expected bearer"),
+        ("made-up", ["--host", "a.example", "--meter", "other"], "expected anthropic"),
+        ("made-up", ["--mint", "other"], "expected github"),
+        ("made-up", ["--param", "region"], "KEY=VALUE"),
+        ("made-up", ["--host", "a.example", "--auth", "ssh", "--allow", "GET /"], "is for HTTP"),
     ],
-    ids=range(10),
+    ids=range(17),
 )
 def test_set_refuses(vault, value, flags, words):
     assert words in vault.fails("set", "KEY", *flags, input=value)

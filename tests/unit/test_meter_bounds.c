@@ -78,6 +78,19 @@ TEST(features_that_cost_more_raise_the_bound)
 			fail_test("the bound of %s is too low", cases[i].body);
 }
 
+TEST(a_batch_of_embeddings_is_bounded_by_all_of_its_text)
+{
+	AUTO(metered) metered = {0};
+	const char *request = arena_printf(&metered.arena, "{'content':{'parts':[{'text':'%s'}]}}",
+					   filler(&metered, 2000));
+	const char *batch =
+		arena_printf(&metered.arena, "{'requests':[%s,%s,%s]}", request, request, request);
+
+	/* At worst a byte is a token, at $0.15 a million. */
+	assert_in_range(wanted(GEMINI_MODELS "gemini-embedding-001:batchEmbedContents", batch),
+			900 * MICRO, 1200 * MICRO);
+}
+
 TEST(a_header_that_widens_the_window_raises_the_bound)
 {
 	AUTO(metered) metered = {0};
@@ -96,6 +109,7 @@ TEST(features_without_a_bound_are_named)
 		{MESSAGES, "{" SONNET ",'mcp_servers':[]}", "mcp_servers"},
 		{MESSAGES, "{" SONNET ",'fallbacks':[{'model':'claude-fable-5'}]}", "fallbacks"},
 		{MESSAGES, "{" SONNET ",'speed':'fast'}", "--priority"},
+		{MESSAGES, "{" SONNET ",'speed':'warp'}", "warp"},
 		{MESSAGES, "{" SONNET ",'cache_control':{'ttl':'1d'}}", "1d"},
 		{MESSAGES, "{" SONNET ",'context_management':{'edits':[{'type':'compact_1'}]}}",
 		 "compact"},
@@ -123,6 +137,10 @@ TEST(features_without_a_bound_are_named)
 		 "web_search"},
 		{GEMINI, "{'tools':[{'google_search':{}}]}", "google_search"},
 		{GEMINI, "{'tools':{'urlContext':{}}}", "urlContext"},
+		{GEMINI, "{'serviceTier':'express'}", "express"},
+		{GEMINI_MODELS "gemini-embedding-2:batchEmbedContents",
+		 "{'requests':[{'content':{'parts':[{'fileData':{'mimeType':'audio/wav'}}]}}]}",
+		 "audio/wav"},
 		{GEMINI, "{'generationConfig':{'response_modalities':['IMAGE']}}", "Modalities"},
 		{OPENROUTER, "{'model':'openai/gpt-4o','models':['openai/o1-pro']}", "models"},
 		{OPENROUTER, "{'model':'openai/gpt-4o','plugins':[{'id':'web'}]}", "plugins"},
@@ -421,6 +439,7 @@ TEST(routes_are_free_paid_or_unknown)
 
 RUN_TESTS(cmocka_unit_test(a_small_call_reserves_little_more_than_its_output),
 	  cmocka_unit_test(features_that_cost_more_raise_the_bound),
+	  cmocka_unit_test(a_batch_of_embeddings_is_bounded_by_all_of_its_text),
 	  cmocka_unit_test(a_header_that_widens_the_window_raises_the_bound),
 	  cmocka_unit_test(features_without_a_bound_are_named),
 	  cmocka_unit_test(a_request_that_could_be_read_two_ways_is_refused),
