@@ -84,7 +84,7 @@ def is_caught(promise: str, path: str, mechanism: str, replacement: str) -> bool
 def main() -> None:
     COPY.mkdir(exist_ok=True)
     subprocess.run(
-        f"git ls-files -z | xargs -0 cp -p --parents -t {COPY.name}", shell=True, check=True
+        f"git ls-files -z | xargs -0 cp --parents -t {COPY.name}", shell=True, check=True
     )
     assert run("meson", "setup", "build") == 0 or (COPY / "build").exists()
     for promise in dict.fromkeys(promise for promise, *_ in MUTATIONS):
