@@ -1,6 +1,7 @@
 #include "vault/mcp/tools.h"
 
 #include "base/io.h"
+#include "base/text.h"
 #include "injector/task/gate.h"
 #include "injector/task/plan.h"
 #include "keystore/agents.h"
@@ -187,10 +188,11 @@ json_t *mcp_call_tool(const char *agent, const char *name, json_t *arguments)
 	json_t *data = NULL;
 	struct error err = {0};
 	bool failed = find_tool(name)->call(agent, arguments, &data, &err) < 0;
+	AUTO_FREE char *cause = text_with_command_name(err.message);
 
 	if (data)
 		json_append(&text, data);
 	return json_pack("{s[{ss so}] so* sb}", "content", "type", "text", "text",
-			 json_text(data ? text.bytes : err.message), "structuredContent", data,
-			 "isError", failed);
+			 json_text(data ? text.bytes : cause), "structuredContent", data, "isError",
+			 failed);
 }
