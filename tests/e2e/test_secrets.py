@@ -5,6 +5,8 @@ import pytest
 from driver import wait_until
 from prompts import Conversation, reveal
 
+pytestmark = pytest.mark.usefixtures("on_both_stores")
+
 AWS = "AWS_SECRET_ACCESS_KEY"
 AWS_ID, AWS_SECRET = "AKIAMADEUPMADEUP0001", "made/up+secret/made/up+secret/made/up+00"
 
