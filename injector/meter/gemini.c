@@ -19,7 +19,7 @@ static const char part_fields[] = "text thought thoughtSignature functionCall fu
 				  "executableCode codeExecutionResult inlineData fileData "
 				  "mediaResolution videoMetadata partMetadata";
 
-/* A copy of the object with camelCase keys. */
+/* A copy of the object with camelCase keys. One that mixes the two styles names no known field. */
 static json_t *respelled(struct demand *demand, json_t *object)
 {
 	json_t *copy = json_object(), *value = NULL;
@@ -29,10 +29,12 @@ static json_t *respelled(struct demand *demand, json_t *object)
 		demand->malformed = "a field that should be an object is not";
 	json_object_foreach (object, key, value) {
 		AUTO_FREE char *name = xstrdup(key);
+		const bool snake = !strpbrk(key, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
 		char *end = name;
 
 		for (const char *at = key; *at; at++)
-			*end++ = (char)(*at == '_' && at[1] ? toupper((unsigned char)*++at) : *at);
+			*end++ = (char)(snake && *at == '_' && at[1] ? toupper((unsigned char)*++at)
+								     : *at);
 		*end = '\0';
 		if (json_object_get(copy, name))
 			demand->malformed = "a field is given in both of its spellings";

@@ -138,6 +138,8 @@ TEST(features_without_a_bound_are_named)
 		{GEMINI, "{'tools':[{'google_search':{}}]}", "google_search"},
 		{GEMINI, "{'tools':{'urlContext':{}}}", "urlContext"},
 		{GEMINI, "{'serviceTier':'express'}", "express"},
+		{GEMINI, "{'generation_Config':{'maxOutputTokens':1}}", "generation_Config"},
+		{GEMINI, "{'generationConfig':{'maxOutput_tokens':1}}", "maxOutput_tokens"},
 		{GEMINI_MODELS "gemini-embedding-2:batchEmbedContents",
 		 "{'requests':[{'content':{'parts':[{'fileData':{'mimeType':'audio/wav'}}]}}]}",
 		 "audio/wav"},
