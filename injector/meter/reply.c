@@ -131,18 +131,20 @@ static void read_events(struct reply *reply, const char *at, const char *end)
 
 void reply_read(struct reply *reply, const char *bytes, size_t len)
 {
-	for (size_t i = 0; i < len && reply->form == REPLY_UNSEEN; i++) {
-		if (bytes[i] == '{')
-			reply->form = REPLY_OBJECT;
-		else if (bytes[i] == '[')
-			reply->form = REPLY_ARRAY;
-		else if (isgraph((unsigned char)bytes[i]))
-			reply->form = REPLY_EVENTS;
+	const char *at = bytes, *end = bytes + len;
+
+	if (reply->form == REPLY_UNSEEN) {
+		/* White space or a byte order mark may come first. */
+		while (at < end && !isgraph((unsigned char)*at))
+			at++;
+		if (at == end)
+			return;
+		reply->form = *at == '{' ? REPLY_OBJECT : *at == '[' ? REPLY_ARRAY : REPLY_EVENTS;
 	}
 	if (reply->form == REPLY_EVENTS)
-		read_events(reply, bytes, bytes + len);
-	else if (reply->form != REPLY_UNSEEN)
-		read_json(reply, bytes, bytes + len);
+		read_events(reply, at, end);
+	else
+		read_json(reply, at, end);
 }
 
 /* One past the last watch if the path is not watched; nothing is ever kept there. */
