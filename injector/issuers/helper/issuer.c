@@ -48,7 +48,9 @@ int job_pick_by_hint(const struct job *job, const json_t *keys, const char *hint
 		if (!hint || !hint_fits(hint, job->value))
 			continue;
 		if (found)
-			return fail(err, ENOTUNIQ, "two of the provider's keys look like this one");
+			return fail(
+				err, ENOTUNIQ,
+				"two of the provider's keys look like this one; use its console");
 		found = key;
 	}
 	if (!found)

@@ -1,5 +1,6 @@
 """What the stand-ins share: keys that begin to work late, rate limits, and planted faults."""
 
+import itertools
 import secrets
 import threading
 from dataclasses import dataclass, field
@@ -32,6 +33,7 @@ class Account:
 
     def __init__(self, server):
         self.keys: list[Key] = []
+        self.serials = itertools.count()
         self.early_uses = 0
         self.rate_limited = 0
         self.fault = None
@@ -40,7 +42,9 @@ class Account:
             server.serve(host, self.handle)
 
     def add_key(self, name="by hand", **fields) -> Key:
-        self.keys.append(Key(self.prefix + secrets.token_hex(20), name, fields, self.early_uses))
+        """Its last four characters, which a provider shows as its hint, are no other key's."""
+        value = f"{self.prefix}{secrets.token_hex(18)}{next(self.serials):04x}"
+        self.keys.append(Key(value, name, fields, self.early_uses))
         return self.keys[-1]
 
     @property
