@@ -25,7 +25,8 @@ struct broker {
 	struct batch_state batch;
 	const int *listener_fds;
 	size_t listener_count;
-	struct event **watches; /* on the listeners, until the process has them */
+	struct event **watches; /* on the listeners, until the first connection */
+	bool was_needed;
 	pid_t pid;
 	int socket;
 	struct event *readable;
@@ -125,16 +126,22 @@ static void on_socket(evutil_socket_t fd UNUSED, short what, void *context)
 		give_up(broker, &err);
 }
 
-static int spawn(struct broker *broker, int socket, struct error *err)
+static int spawn(struct broker *broker, struct error *err)
 {
 	AUTO(arena) arena = {0};
 	size_t count = BROKER_NAMES_FD + broker->listener_count;
 	int *fds = arena_alloc(&arena, count, sizeof *fds);
 	struct strings environment = strings_none();
 	const char *argv[2] = {0};
+	int ends[2];
 
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return fail(err, errno, "cannot make a socket for the broker: %m");
+	AUTO_FD theirs = ends[1];
+	broker->socket = ends[0];
+	resolver_has_changed(broker); /* the process reads it as it is now */
 	fds[STDIN_FILENO] = fds[STDOUT_FILENO] = fds[STDERR_FILENO] = -1;
-	fds[BROKER_SOCKET_FD] = socket;
+	fds[BROKER_SOCKET_FD] = theirs;
 	memcpy(fds + BROKER_NAMES_FD, broker->listener_fds, broker->listener_count * sizeof *fds);
 	for (size_t i = 0; i < COUNT_OF(passed_variables); i++) {
 		const char *name = passed_variables[i], *value = getenv(name);
@@ -151,20 +158,15 @@ static int start(struct broker *broker, struct error *err)
 	struct broker_plan plan = *broker->batch.plan;
 	AUTO(secret) *prices = NULL;
 	struct process_id process;
-	int ends[2];
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-		return fail(err, errno, "cannot make a socket for the broker: %m");
-	AUTO_FD theirs = ends[1];
-	broker->socket = ends[0];
-	resolver_has_changed(broker); /* the process reads it as it is now */
-	TRY(spawn(broker, theirs, err));
+	if (!broker->pid)
+		TRY(spawn(broker, err));
 	TRY(process_identify(broker->pid, &process, err));
 	TRY(broker->batch.handlers.started(broker->batch.handlers.context, process, &prices, err));
 	plan.prices = prices;
 
-	broker->readable = watch_readable(broker->events, ends[0], on_socket, broker);
-	broker->writable = event_new(broker->events, ends[0], EV_WRITE, on_socket, broker);
+	broker->readable = watch_readable(broker->events, broker->socket, on_socket, broker);
+	broker->writable = event_new(broker->events, broker->socket, EV_WRITE, on_socket, broker);
 	broker->batch.versions =
 		arena_alloc(&broker->arena, plan.credential_count, sizeof(int64_t));
 	for (size_t i = 0; i < plan.credential_count; i++)
@@ -186,6 +188,7 @@ static void on_first_connection(evutil_socket_t fd UNUSED, short what UNUSED, vo
 	struct error err;
 
 	stop_watching(broker);
+	broker->was_needed = true;
 	if (start(broker, &err) < 0)
 		give_up(broker, &err);
 }
@@ -213,12 +216,26 @@ int broker_open(struct event_base *events, const struct broker_plan *plan,
 	return 0;
 }
 
+void broker_load_early(struct broker *broker)
+{
+	struct error ignored;
+
+	/* The first connection tries again, and reports what fails. */
+	if (spawn(broker, &ignored) < 0)
+		stop(broker);
+}
+
+bool broker_was_needed(const struct broker *broker)
+{
+	return broker->was_needed;
+}
+
 void broker_drain(struct broker *broker, int64_t timeout)
 {
 	broker->batch.task_ended = true;
 	stop_watching(broker);
 	/* A refusal is reported before the client hears of it, so the last ones are here by now. */
-	if (broker->pid > 0)
+	if (broker->readable)
 		on_socket(broker->socket, EV_READ, broker);
 	events_drain(broker->events, &broker->batch.open_reservations, timeout);
 }

@@ -97,6 +97,10 @@ int broker_open(struct event_base *events, const struct broker_plan *plan,
 		const struct broker_network *network, const int *listener_fds,
 		const struct broker_handlers *handlers, struct broker **out, struct error *err);
 
+/* Starts the process now. It gets its keys, and begins to serve, at the first connection. */
+void broker_load_early(struct broker *broker);
+bool broker_was_needed(const struct broker *broker);
+
 /*
  * After the task has ended: runs the event loop until replies that are under way have given
  * their usage, or for timeout milliseconds. Returns at once if there are none.

@@ -41,17 +41,23 @@ broker_rules = declare_dependency(
   dependencies: broker_rules_needs,
 )
 
+broker_filter = custom_target(
+  output: 'broker_filter.c',
+  command: executable('compile-filter', 'gateway/compile_filter.c', dependencies: filter_compiler),
+  capture: true,
+)
+
 helpers += {
   'vault-broker': {
     'sources': [
       files('gateway/client.c', 'gateway/confine.c', 'gateway/exchange.c', 'gateway/forward.c'),
       files('gateway/held.c', 'gateway/link.c', 'gateway/main.c', 'gateway/stream.c'),
       files('gateway/reply.c', 'gateway/tls.c', 'gateway/upstream.c'),
+      broker_filter,
     ],
     'dependencies': [
       broker_rules,
       dependency('libevent_extra'),
-      dependency('libseccomp'),
       dependency('openssl', version: '>= 3'),
     ],
   },

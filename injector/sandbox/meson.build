@@ -28,10 +28,13 @@ sandbox = declare_dependency(
   dependencies: sandbox_needs,
 )
 
-# Compiling a filter takes longer than the rest of a start, so the build does it.
+filter_compiler = declare_dependency(
+  sources: files('filter_compiler.c'),
+  dependencies: dependency('libseccomp'),
+)
 syscall_filters = custom_target(
   output: 'syscall_filters.c',
-  command: executable('compile-filters', 'helper/compile_filters.c', dependencies: dependency('libseccomp')),
+  command: executable('compile-filters', 'helper/compile_filters.c', dependencies: filter_compiler),
   capture: true,
 )
 

@@ -2,6 +2,7 @@ task_sources = files(
   'accounts.c',
   'control.c',
   'delegation.c',
+  'foresight.c',
   'gate.c',
   'inside.c',
   'issue.c',

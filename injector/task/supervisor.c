@@ -7,6 +7,7 @@
 #include "base/events.h"
 #include "base/text.h"
 #include "injector/issuers/lease.h"
+#include "injector/task/foresight.h"
 #include "injector/task/report.h"
 
 /* How long replies that are under way get to report their usage, once the command has exited. */
@@ -200,6 +201,8 @@ static int launch(struct supervisor *supervisor, struct error *err)
 		delivery_command(&supervisor->delivery, supervisor->preset.argv.items);
 	TRY(sandbox_run(supervisor->sandbox, &command, events, &supervisor->sandbox_handlers, err));
 	delivery_cleanup(&supervisor->delivery);
+	if (foresight_expects_network(&supervisor->sandbox_plan))
+		broker_load_early(supervisor->broker);
 	return relay_start(supervisor->relay, err);
 }
 
@@ -208,6 +211,7 @@ static void watch(struct supervisor *supervisor)
 	while (!supervisor->sandbox_ended)
 		event_base_loop(supervisor->events, EVLOOP_ONCE);
 	event_release(&supervisor->timeout);
+	foresight_learn(&supervisor->sandbox_plan, broker_was_needed(supervisor->broker));
 	control_free(TAKE(supervisor->control));
 	ssh_free(TAKE(supervisor->ssh));
 	if (equal(supervisor->reason, "exit")) {

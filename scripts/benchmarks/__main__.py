@@ -9,6 +9,7 @@ from benchmarks.rig import Rig
 
 BENCHMARKS: dict[str, Callable[[Rig], None]] = {
     "exec": start.bare,
+    "keyring": start.keyring,
     "revoke": start.revoke,
     "requests": network.requests,
     "latency": network.latency,
@@ -21,6 +22,7 @@ BENCHMARKS: dict[str, Callable[[Rig], None]] = {
     "tasks": commands.tasks,
     "terminal": commands.terminal,
     "prompts": network.prompts,
+    "streams": network.streams,
     "soak": soak.half_an_hour,
 }
 ON_REQUEST = {"soak"}

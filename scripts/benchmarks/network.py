@@ -7,7 +7,8 @@ import statistics
 import time
 from pathlib import Path
 
-from benchmarks.rig import API, MITMPROXY_PORT, MODEL_API, NGINX_PORT, REPLY, Rig, show
+from benchmarks.rig import API, BWRAP, MITMPROXY_PORT, MODEL_API, NGINX_PORT, REPLY
+from benchmarks.rig import Rig, hyperfine, show
 from driver import Vault
 
 KEYED = '-H "x-api-key: $API_KEY"'
@@ -80,12 +81,29 @@ def curl(vault: Vault, port: int | None, words: str, *flags: str, runs: int = 3)
 
 def first_request(rig: Rig) -> None:
     vault = rig.networked_user()
+    words = f"{KEYED} https://{API}:PORT/"
 
     def first(port: int | None) -> float:
-        return curl(vault, port, f"{KEYED} https://{API}:PORT/", runs=31) * 1000
+        return curl(vault, port, words, runs=31) * 1000
 
-    mitmproxy = rig.start_mitmproxy(vault) and first(MITMPROXY_PORT)
-    show("a task's first request", first(None), "ms", nginx=first(NGINX_PORT), mitmproxy=mitmproxy)
+    def unforeseen() -> float:
+        vault.sh("true")
+        return curl(vault, None, words, runs=1) * 1000
+
+    def whole(port: int, *wrapper: object) -> list:
+        script = f"exec curl -kfsS -o /dev/null {words}".replace(":PORT", f":{port}")
+        return [*wrapper, "sh", "-c", script]
+
+    has_mitmproxy = rig.start_mitmproxy(vault)
+    peers = {"nginx": first(NGINX_PORT), "mitmproxy": has_mitmproxy and first(MITMPROXY_PORT)}
+    show("a task's first request", first(None), "ms", **peers)
+    cold = statistics.median(unforeseen() for _ in range(31))
+    show("the same, of a program new to the network", cold, "ms", **peers)
+
+    ports = [NGINX_PORT, MITMPROXY_PORT][: 1 + has_mitmproxy]
+    commands = [whole(port, *BWRAP, "--share-net") for port in ports]
+    ours, *theirs = hyperfine(vault, whole(443, vault.program, "exec", "--"), *commands, runs=150)
+    show("the whole command; peers' under bwrap", ours, "ms", **dict(zip(peers, theirs)))
 
 
 def bulk(rig: Rig) -> None:
@@ -126,3 +144,23 @@ def prompts(rig: Rig) -> None:
         words = f"{METERED} --json @prompt.json https://{MODEL_API}:PORT/v1/messages"
         nginx = curl(vault, NGINX_PORT, words) * 1000
         show(f"a prompt of {size / 1e6:g} MB", curl(vault, None, words) * 1000, "ms", nginx=nginx)
+
+
+def answer_of(count: int) -> str:
+    """A streamed answer with that many pieces of text."""
+    pieces = ({"type": "text_delta", "text": f"word {number} "} for number in range(count))
+    events = [{"type": "message_start", "message": REPLY}]
+    events += [{"type": "content_block_delta", "index": 0, "delta": piece} for piece in pieces]
+    events += [{"type": "message_delta", "usage": {"output_tokens": 99}}, {"type": "message_stop"}]
+    return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+
+
+def streams(rig: Rig) -> None:
+    vault = rig.networked_user()
+    vault.write("prompt.json", json.dumps(json.loads(prompt_of("Go on.")) | {"stream": True}))
+    words = f"{METERED} -H x-long-answer:1 --json @prompt.json https://{MODEL_API}:PORT/v1/messages"
+    for count in (100_000, 1_000_000):
+        vault.write("events", answer_of(count))
+        nginx = curl(vault, NGINX_PORT, words) * 1000
+        show(f"an answer of {count:,} events", curl(vault, None, words) * 1000, "ms", nginx=nginx)
+        assert vault.events("--kind", "request.settled")[-1]["detail"]["output_tokens"] == 99

@@ -23,6 +23,7 @@ MODEL_API = "api.anthropic.com"
 UPSTREAM = "127.0.0.2"
 NGINX_PORT = 8443
 MITMPROXY_PORT = 8080
+BWRAP = "bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc --tmpfs /tmp".split()
 
 REPLY = {
     "type": "message",
@@ -45,6 +46,8 @@ API_SERVER = f"""
     server {{{{
         listen {UPSTREAM}:443 ssl;
         location /files/ {{{{ root .; }}}}
+        location = /events {{{{ root .; default_type text/event-stream; error_page 405 =200 $uri; }}}}
+        if ($http_x_long_answer) {{{{ rewrite ^/v1/messages /events; }}}}
         location / {{{{ default_type application/json; return 200 '{{reply}}'; }}}}
     }}}}
 """

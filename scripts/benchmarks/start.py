@@ -5,10 +5,11 @@ import shutil
 import statistics
 
 from benchmarks import network
-from benchmarks.rig import API, Rig, hyperfine, milliseconds, show, store_many
+from benchmarks.rig import API, BWRAP, Rig, hyperfine, milliseconds, show, store_many
+from desktop import Desktop
 from driver import Vault
 
-BWRAP = "bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc --tmpfs /tmp /bin/true".split()
+BWRAP_TRUE = [*BWRAP, "/bin/true"]
 
 
 def exec_true(vault: Vault) -> list:
@@ -29,10 +30,19 @@ def sops_command(vault: Vault) -> list | None:
 def bare(rig: Rig) -> None:
     vault = rig.user()
     vault.set("API_KEY", "made-up-key-Vq7Tz2Lm9Xc4", "--host", API)
-    ours, bwrap = hyperfine(vault, exec_true(vault), BWRAP, runs=600, rounds=6)
+    ours, bwrap = hyperfine(vault, exec_true(vault), BWRAP_TRUE, runs=600, rounds=6)
     peer = sops_command(vault)
     sops = hyperfine(vault, peer, runs=30)[0] if peer else None
     show("exec /bin/true", ours, "ms", bwrap=bwrap, sops=sops)
+
+
+def keyring(rig: Rig) -> None:
+    vault = rig.user()
+    Desktop(vault, "desktop").start_keyring()
+    stores = [f"VAULT_DIR={store}" for store in (vault.home / "by-keyring", vault.store)]
+    vault.host("env", stores[0], vault.program, "init", "--keyring")
+    ours, key_file = hyperfine(vault, *(["env", store, *exec_true(vault)] for store in stores))
+    show("exec, unlocked by the desktop's keyring", ours, "ms", key_file=key_file)
 
 
 def revoke(rig: Rig) -> None:
@@ -43,7 +53,7 @@ def revoke(rig: Rig) -> None:
         times.append(milliseconds(lambda: vault.run("revoke", "--agent", "default")))
         assert all(task.wait() == 137 for task in tasks)
         vault.run("agent", "resume", "default")
-    (bwrap,) = hyperfine(vault, BWRAP)
+    (bwrap,) = hyperfine(vault, BWRAP_TRUE)
     show("revoke 100 running tasks", statistics.median(times), "ms", bwrap=bwrap)
 
 

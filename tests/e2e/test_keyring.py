@@ -6,44 +6,12 @@ import socket
 
 import pytest
 
-from driver import wait_until
+from desktop import Desktop
 from prompts import Conversation
-
-SERVICE = "org.freedesktop.secrets"
-# It names no service directory, so the bus starts nothing by itself.
-BUS = """<busconfig><type>session</type><listen>unix:path={}</listen><policy context="default">
-<allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>"""
 
 pytestmark = pytest.mark.skipif(
     not shutil.which("gnome-keyring-daemon"), reason="needs gnome-keyring"
 )
-
-
-class Desktop:
-    def __init__(self, vault, name):
-        self.vault = vault
-        self.directory = vault.mkdir(vault.root / name)
-        config = vault.write(self.directory / "bus.conf", BUS.format(self.directory / "bus"))
-        bus = vault.spawn(["dbus-daemon", "--config-file", config, "--print-address"])
-        vault.env["DBUS_SESSION_BUS_ADDRESS"] = bus.stdout.readline().strip()
-
-    def call(self, *words):
-        return self.vault.host("dbus-send", "--print-reply", *words, status=None).stdout
-
-    def call_keyring(self, method, argument):
-        name = f"org.freedesktop.Secret.Service.{method}"
-        return self.call(f"--dest={SERVICE}", "/org/freedesktop/secrets", name, argument)
-
-    def start_keyring(self):
-        argv = ["gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets"]
-        self.keyring = self.vault.spawn(argv, env={"HOME": self.directory})
-        self.keyring.stdin.write("made-up password")
-        self.keyring.stdin.close()
-        wait_until(lambda: "login" in self.call_keyring("ReadAlias", "string:default"))
-        return self
-
-    def lock(self):
-        self.call_keyring("Lock", "array:objpath:/org/freedesktop/secrets/collection/login")
 
 
 @pytest.fixture

@@ -1,11 +1,11 @@
 /* Landlock and seccomp, for a process that reads hostile bytes beside real keys. */
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <linux/filter.h>
 #include <linux/landlock.h>
+#include <linux/seccomp.h>
 #include <openssl/x509.h>
-#include <seccomp.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include "injector/broker/gateway/gateway.h"
@@ -18,12 +18,8 @@
 /* Every right of Landlock's first version. Seccomp keeps out the calls that came later. */
 #define ALL_FILE_RIGHTS ((LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1)
 
-static const char allowed_calls[] =
-	"accept4 brk clock_gettime clock_gettime64 close connect epoll_ctl epoll_pwait epoll_wait "
-	"exit exit_group fcntl fcntl64 fstat fstat64 futex getpeername getpid getrandom getsockopt "
-	"gettimeofday lseek madvise mlock mmap mmap2 mprotect mremap munlock munmap newfstatat "
-	"openat poll ppoll read recvfrom restart_syscall rt_sigprocmask rt_sigreturn sendto "
-	"setsockopt shutdown sigaltstack stat statx time write writev";
+/* Made by compile_filter.c. */
+extern const struct sock_fprog broker_filter;
 
 static int restrict_files(struct error *err)
 {
@@ -50,27 +46,6 @@ static int restrict_files(struct error *err)
 	return 0;
 }
 
-static int restrict_calls(struct error *err)
-{
-	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
-	AUTO(arena) arena = {0};
-	struct strings names = strings_split(&arena, allowed_calls, " ");
-	const int families[] = {AF_INET, AF_INET6};
-
-	/* A name that this architecture lacks is passed over. */
-	FOR_EACH_STRING (name, &names)
-		seccomp_rule_add(filter, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(name), 0);
-	for (size_t i = 0; i < COUNT_OF(families); i++)
-		seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), 1,
-				 SCMP_A0(SCMP_CMP_EQ, families[i]));
-	int result = seccomp_load(filter);
-	seccomp_release(filter);
-	if (result < 0)
-		return fail(err, -result, "seccomp cannot be applied: %s; see `vault doctor`",
-			    strerror(-result));
-	return 0;
-}
-
 int confine(struct error *err)
 {
 	struct __user_cap_header_struct version = {_LINUX_CAPABILITY_VERSION_3, 0};
@@ -79,5 +54,7 @@ int confine(struct error *err)
 	if (syscall(SYS_capset, &version, none) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
 		return fail(err, errno, "its privileges cannot be dropped: %m");
 	TRY(restrict_files(err));
-	return restrict_calls(err);
+	if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &broker_filter) < 0)
+		return fail(err, errno, "seccomp cannot be applied: %m; see `vault doctor`");
+	return 0;
 }

@@ -51,12 +51,14 @@ static int serve(struct gateway *gateway, struct error *err)
 	raise_descriptor_limit();
 	json_setup();
 	gateway->events = event_base_new();
-	TRY(link_receive_plan(gateway, err));
-	TRY(map_make(&gateway->received.plan, &gateway->received.arena, &gateway->map, err));
-	TRY(tls_new(gateway->received.plan.authority, &gateway->tls, err));
+	TRY(tls_new(&gateway->tls, err));
 	TRY(upstream_set_up(gateway, err));
 	TRY(confine(err));
 
+	/* This waits for the task's first connection, so all that can be done ahead is above. */
+	TRY(link_receive_plan(gateway, err));
+	TRY(map_make(&gateway->received.plan, &gateway->received.arena, &gateway->map, err));
+	TRY(tls_take_authority(gateway->tls, gateway->received.plan.authority, err));
 	link_start(gateway);
 	watch_readable(gateway->events, BROKER_NAMES_FD, on_query, gateway);
 	for (size_t i = 0; i < gateway->map.door_count; i++)

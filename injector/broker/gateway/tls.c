@@ -24,6 +24,7 @@ struct tls {
 	X509 *authority;
 	EVP_PKEY *authority_key;
 	EVP_PKEY *leaf_key;
+	X509 *first_blank; /* made ahead */
 	struct leaf leaves[LEAVES_KEPT];
 	size_t leaves_made;
 };
@@ -33,25 +34,34 @@ struct extension {
 	const char *value;
 };
 
-/* With issuer NULL it signs itself. The list of extensions ends with a NULL value. */
-static X509 *certify(const char *name, EVP_PKEY *key, X509 *issuer, EVP_PKEY *issuer_key, int days,
+/* Putting the key in takes several times as long as the rest of a certificate. */
+static X509 *blank_certificate(EVP_PKEY *key)
+{
+	X509 *blank = X509_new();
+
+	if (X509_set_pubkey(blank, key))
+		return blank;
+	X509_free(blank);
+	return NULL;
+}
+
+/* Fills in a blank, or frees it. With issuer NULL it signs itself. A NULL value ends the list. */
+static X509 *certify(X509 *made, const char *name, X509 *issuer, EVP_PKEY *issuer_key, int days,
 		     const struct extension *extensions)
 {
-	X509 *made = X509_new();
 	X509V3_CTX context;
 	uint64_t serial = 0;
 
 	arc4random_buf(&serial, sizeof serial);
 	X509V3_set_ctx(&context, issuer ? issuer : made, made, NULL, NULL, 0);
-	bool ok = X509_set_version(made, X509_VERSION_3) &&
+	bool ok = made && X509_set_version(made, X509_VERSION_3) &&
 		  ASN1_INTEGER_set_uint64(X509_get_serialNumber(made), serial | 1) &&
 		  X509_time_adj_ex(X509_getm_notBefore(made), -2, 0, NULL) &&
 		  X509_time_adj_ex(X509_getm_notAfter(made), days, 0, NULL) &&
 		  X509_NAME_add_entry_by_txt(X509_get_subject_name(made), "CN", MBSTRING_ASC,
 					     (const unsigned char *)name,
 					     (int)strnlen(name, ub_common_name), -1, 0) &&
-		  X509_set_issuer_name(made, X509_get_subject_name(issuer ? issuer : made)) &&
-		  X509_set_pubkey(made, key);
+		  X509_set_issuer_name(made, X509_get_subject_name(issuer ? issuer : made));
 	for (; ok && extensions->value; extensions++) {
 		X509_EXTENSION *extension =
 			X509V3_EXT_conf_nid(NULL, &context, extensions->id, extensions->value);
@@ -74,7 +84,8 @@ int tls_make_authority(const char *agent, FILE *out, struct error *err)
 	};
 	AUTO_FREE char *name = xasprintf("vault agent %s", agent);
 	EVP_PKEY *key = EVP_EC_gen("P-256");
-	X509 *authority = key ? certify(name, key, NULL, key, AUTHORITY_DAYS, extensions) : NULL;
+	X509 *authority =
+		certify(blank_certificate(key), name, NULL, key, AUTHORITY_DAYS, extensions);
 	bool ok = authority && PEM_write_X509(out, authority) &&
 		  PEM_write_PrivateKey(out, key, NULL, NULL, 0, NULL, NULL) && fflush(out) == 0;
 
@@ -104,8 +115,9 @@ static X509 *leaf_for(struct tls *tls, const char *host)
 
 	X509_free(leaf->certificate);
 	snprintf(leaf->host, sizeof leaf->host, "%s", host);
-	leaf->certificate = certify(host, tls->leaf_key, tls->authority, tls->authority_key,
-				    LEAF_DAYS, extensions);
+	X509 *blank = TAKE(tls->first_blank) ?: blank_certificate(tls->leaf_key);
+	leaf->certificate =
+		certify(blank, host, tls->authority, tls->authority_key, LEAF_DAYS, extensions);
 	return leaf->certificate;
 }
 
@@ -155,17 +167,39 @@ static int load_roots(SSL_CTX *context, struct error *err)
 	return 0;
 }
 
-int tls_new(const struct secret *authority, struct tls **out, struct error *err)
+/* PEM_read_bio_PrivateKey() first sets up a decoder for every kind of key. */
+static EVP_PKEY *read_ec_key(BIO *pem)
 {
-	struct tls *tls = *out = xzalloc(sizeof *tls);
+	unsigned char *der = NULL;
+	long len = 0;
+
+	if (!PEM_bytes_read_bio(&der, &len, NULL, PEM_STRING_PKCS8INF, pem, NULL, NULL))
+		return NULL;
+	EVP_PKEY *key = d2i_PrivateKey(EVP_PKEY_EC, NULL, &(const unsigned char *){der}, len);
+	OPENSSL_clear_free(der, (size_t)len);
+	return key;
+}
+
+int tls_take_authority(struct tls *tls, const struct secret *authority, struct error *err)
+{
 	BIO *pem = BIO_new_mem_buf(authority->bytes, (int)authority->len);
 
 	tls->authority = PEM_read_bio_X509(pem, NULL, NULL, NULL);
-	tls->authority_key = PEM_read_bio_PrivateKey(pem, NULL, NULL, NULL);
+	tls->authority_key = read_ec_key(pem);
 	BIO_free(pem);
-	tls->leaf_key = EVP_EC_gen("P-256");
-	if (!tls->authority || !tls->authority_key || !tls->leaf_key)
+	if (!tls->authority || !tls->authority_key)
 		return fail(err, EIO, "the agent's certificate authority cannot be read");
+	return 0;
+}
+
+int tls_new(struct tls **out, struct error *err)
+{
+	struct tls *tls = *out = xzalloc(sizeof *tls);
+
+	tls->leaf_key = EVP_EC_gen("P-256");
+	tls->first_blank = blank_certificate(tls->leaf_key);
+	if (!tls->first_blank)
+		return fail(err, EIO, "OpenSSL cannot make a P-256 key");
 	tls->inward = new_context(TLS_server_method());
 	tls->outward = new_context(TLS_client_method());
 	SSL_CTX_set_verify(tls->outward, SSL_VERIFY_PEER, NULL);

@@ -11,7 +11,9 @@ struct tls;
 int tls_make_authority(const char *agent, FILE *out, struct error *err);
 
 /* Reads what it needs of the caller's trusted roots, so it comes before confine(). */
-int tls_new(const struct secret *authority, struct tls **out, struct error *err);
+int tls_new(struct tls **out, struct error *err);
+/* What tls_make_authority() wrote. It comes before tls_as_server(). */
+int tls_take_authority(struct tls *tls, const struct secret *authority, struct error *err);
 
 /* Passes for the host, before a client of the task. Both give NULL if they fail. */
 SSL *tls_as_server(struct tls *tls, const char *host);

@@ -3,13 +3,12 @@
 #include <fcntl.h>
 #include <linux/netlink.h>
 #include <sched.h>
-#include <seccomp.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "injector/sandbox/filter_compiler.h"
 #include "injector/sandbox/helper/filters.h"
 
 /* Any call that this file does not name fails with ENOSYS, on which programs fall back. */
@@ -70,40 +69,6 @@ static const char for_nesting[] =
 	"sethostname setns umount2";
 
 #define REFUSE SCMP_ACT_ERRNO(EPERM)
-#define BITS(argument, mask, value) SCMP_CMP(argument, SCMP_CMP_MASKED_EQ, mask, value)
-#define IS(argument, value) SCMP_CMP(argument, SCMP_CMP_EQ, value)
-
-static scmp_filter_ctx filter;
-
-static void check(int result, const char *what)
-{
-	if (result < 0) {
-		fprintf(stderr, "seccomp filter: %s: %s\n", what, strerror(-result));
-		exit(EXIT_FAILURE);
-	}
-}
-
-/* Leaves out a call that this architecture, or this libseccomp, does not have. */
-static void rule(uint32_t action, const char *name, unsigned count, const struct scmp_arg_cmp *when)
-{
-	int number = seccomp_syscall_resolve_name(name);
-
-	if (number >= 0)
-		check(seccomp_rule_add_array(filter, action, number, count, when), name);
-}
-
-static void rule_when(uint32_t action, const char *name, struct scmp_arg_cmp when)
-{
-	rule(action, name, 1, &when);
-}
-
-static void rules(uint32_t action, const char *names)
-{
-	AUTO_FREE char *copy = strdup(names);
-
-	for (char *rest = copy; rest;)
-		rule(action, strsep(&rest, " "), 0, NULL);
-}
 
 /* Other families, such as vsock, reach past a network namespace. */
 static void add_socket_rules(void)
@@ -164,38 +129,20 @@ static void add_file_mode_rules(int variant)
 	      "fsetxattr lsetxattr setxattr");
 }
 
-static void print_filter(int variant)
-{
-	FILE *program = tmpfile();
-	struct sock_filter step;
-	unsigned count = 0;
-
-	filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
-	check(filter && program ? 0 : -ENOMEM, "starting");
-	check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS), "arch");
-	check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2), "binary search");
-	rules(SCMP_ACT_ALLOW, ordinary);
-	rules(REFUSE, forbidden);
-	add_socket_rules();
-	add_namespace_rules(variant);
-	add_file_mode_rules(variant);
-	check(seccomp_export_bpf(filter, fileno(program)), "exporting");
-	seccomp_release(filter);
-
-	rewind(program);
-	puts("{.filter = (struct sock_filter[]){");
-	for (; fread(&step, sizeof step, 1, program) == 1; count++)
-		printf("\t{%#x, %u, %u, %#x},\n", step.code, step.jt, step.jf, step.k);
-	printf("}, .len = %u},\n", count);
-	fclose(program);
-}
-
 int main(void)
 {
 	puts("#include \"injector/sandbox/helper/filters.h\"");
 	puts("const struct sock_fprog syscall_filters[FILTER_COUNT] = {");
-	for (int variant = 0; variant < FILTER_COUNT; variant++)
-		print_filter(variant);
+	for (int variant = 0; variant < FILTER_COUNT; variant++) {
+		filter_begin(SCMP_ACT_ERRNO(ENOSYS));
+		rules(SCMP_ACT_ALLOW, ordinary);
+		rules(REFUSE, forbidden);
+		add_socket_rules();
+		add_namespace_rules(variant);
+		add_file_mode_rules(variant);
+		filter_print();
+		puts(",");
+	}
 	puts("};");
 	return EXIT_SUCCESS;
 }
