@@ -8,6 +8,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/units.h"
+
 enum { READ_STEP = 4096 };
 
 int write_all(int fd, const void *bytes, size_t len)
@@ -43,8 +45,8 @@ int read_file(const char *path, size_t limit, struct buffer *out, struct error *
 	int result = fd < 0 ? negative(errno) : read_all(fd, limit, out);
 
 	if (result == -EFBIG)
-		return fail(err, EFBIG, "%s is over %zu KiB; check that it is the right file", path,
-			    limit / 1024);
+		return fail(err, EFBIG, "%s is over %s; check that it is the right file", path,
+			    format_limit(limit).text);
 	if (result < 0)
 		return fail(err, -result, "cannot read %s: %s", path, strerror(-result));
 	return 0;

@@ -17,6 +17,18 @@ void json_setup(void)
 	json_object_seed(randombytes_random() | 1);
 }
 
+const char *json_fault(const json_error_t *problem)
+{
+	switch (json_error_code(problem)) {
+	case json_error_duplicate_key:
+		return "a JSON key is repeated";
+	case json_error_stack_overflow:
+		return "JSON nested more than 2,048 deep";
+	default:
+		return "not valid JSON";
+	}
+}
+
 int json_parse(const void *bytes, size_t len, json_t **out, struct error *err)
 {
 	json_error_t problem;
@@ -24,10 +36,9 @@ int json_parse(const void *bytes, size_t len, json_t **out, struct error *err)
 				   &problem);
 
 	if (!value) {
-		bool repeated = json_error_code(&problem) == json_error_duplicate_key;
+		const char *fault = json_fault(&problem);
 		explicit_bzero(problem.text, sizeof problem.text);
-		return fail(err, EINVAL, "%s at line %d, column %d",
-			    repeated ? "a JSON key is repeated" : "not valid JSON", problem.line,
+		return fail(err, EINVAL, "%s at line %d, column %d", fault, problem.line,
 			    problem.column);
 	}
 	*out = value;

@@ -12,6 +12,8 @@ void json_setup(void);
 
 /* Refuses duplicate keys. The message gives the line and column, never the content. */
 int json_parse(const void *bytes, size_t len, json_t **out, struct error *err);
+/* Why jansson refused a text. Its own message would quote some. */
+const char *json_fault(const json_error_t *problem);
 
 /* Appends the compact form. */
 void json_append(struct buffer *out, const json_t *value);

@@ -76,7 +76,8 @@ int parse_count(const char *text, int64_t *out, struct error *err)
 int parse_money(const char *text, int64_t *out, struct error *err)
 {
 	if (!parse_decimal(text + (*text == '$'), (struct unit[]){{"", DOLLAR}, {0}}, out))
-		return fail(err, EINVAL, "expected US dollars, such as 5 or 0.25");
+		return fail(err, EINVAL,
+			    "expected US dollars up to 1,000,000,000, such as 5 or 0.25");
 	return 0;
 }
 
@@ -124,6 +125,16 @@ struct formatted format_duration(int64_t duration)
 struct formatted format_size(int64_t bytes)
 {
 	return in_largest_unit(bytes, sizes);
+}
+
+struct formatted format_limit(size_t bytes)
+{
+	struct formatted out;
+	bool in_mebibytes = bytes % (1 << 20) == 0;
+
+	snprintf(out.text, sizeof out.text, "%zu %s", bytes >> (in_mebibytes ? 20 : 10),
+		 in_mebibytes ? "MiB" : "KiB");
+	return out;
 }
 
 struct formatted format_time(int64_t time)

@@ -1,6 +1,7 @@
 /* Money, durations, sizes and times, as numbers and as people write them. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -14,6 +15,7 @@
 
 /* No parsed value is larger, so a few can be added without overflow. */
 #define AMOUNT_MAX (1000000000 * DOLLAR)
+#define REQUEST_COST_MAX (1000000 * DOLLAR)
 
 /* Since the Unix epoch. */
 int64_t clock_now(void);
@@ -37,5 +39,7 @@ struct formatted {
 struct formatted format_money(int64_t amount);
 struct formatted format_duration(int64_t duration);
 struct formatted format_size(int64_t bytes);
+/* For messages: "64 KiB", "16 MiB". */
+struct formatted format_limit(size_t bytes);
 /* RFC 3339, in UTC, to the second. */
 struct formatted format_time(int64_t time);

@@ -95,7 +95,7 @@ static int file_question(struct store *store, const char *task, const struct que
 
 	TRY(task_get(store, task, &arena, &asking, err));
 	TRY(list_pending(store, task, &arena, &pending, &count, err));
-	*out = (struct answer){.state = ANSWER_DENIED};
+	*out = (struct answer){.state = asking.ended ? ANSWER_DENIED : ANSWER_CROWDED};
 	random_hex(out->id, sizeof out->id);
 	if (asking.ended || count >= PENDING_APPROVALS_MAX)
 		return 0;

@@ -4,8 +4,6 @@
 #include "keystore/store.h"
 #include "keystore/terms/request.h"
 
-enum { PENDING_APPROVALS_MAX = 64 }; /* for one task; further questions are denied */
-
 struct approval {
 	const char *id;
 	const char *task;

@@ -154,7 +154,7 @@ static int admit(struct store *store, const char *task, const struct admission *
 
 static bool is_amount(int64_t number)
 {
-	return number >= 0 && number <= AMOUNT_MAX / 1000;
+	return number >= 0 && number <= REQUEST_COST_MAX;
 }
 
 int ledger_admit(struct store *store, const char *task, const struct admission *admission,

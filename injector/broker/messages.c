@@ -216,7 +216,7 @@ bool order_take(struct wire frame, struct order *out)
 	out->decision.granted = wire_number(&frame);
 	out->decision.available = wire_number(&frame);
 	out->decision.reserved = wire_number(&frame);
-	out->answer.state = take_number(&frame, ANSWER_DENIED);
+	out->answer.state = take_number(&frame, ANSWER_CROWDED);
 	const char *id = wire_text(&frame);
 	memcpy(out->answer.id, id, strnlen(id, sizeof out->answer.id - 1));
 	out->bytes = wire_bytes(&frame, &out->len);

@@ -153,8 +153,9 @@ static int inspect(struct meter_call *call, struct error *err)
 	const struct meter *meter = call->meter;
 
 	demand->model = model_of(call);
-	if (model_name_check(demand->model, err) < 0 || equal(demand->model, "?"))
+	if (!*demand->model || equal(demand->model, "?"))
 		return fail(err, EINVAL, "the request names no model that could have a price");
+	TRY(model_name_check(demand->model, err));
 	if (!call_find_price(call, demand->model, &demand->price))
 		return fail(
 			err, ENOENT,

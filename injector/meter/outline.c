@@ -62,8 +62,8 @@ int outline_parse(struct span text, json_t **out, struct error *err)
 	json_auto_t *value = json_loadb(
 		buffer_text(&outline), outline.len,
 		JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &problem);
-	if (!value && json_error_code(&problem) == json_error_duplicate_key)
-		return fail(err, EINVAL, "a JSON key is repeated");
+	if (!value)
+		return fail(err, EINVAL, "%s", json_fault(&problem));
 	/* jansson overlooks a NUL byte after a number. */
 	if (!json_is_object(value) || strlen(outline.bytes) != outline.len)
 		return fail(err, EINVAL, "not a valid JSON object");

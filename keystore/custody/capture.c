@@ -30,8 +30,8 @@ static int collect(const struct capture *capture, pid_t pid, int output, struct 
 		if (read_all(output, capture->limit, out) == 0)
 			watch[0].fd = -1;
 		if (out->len > capture->limit)
-			return fail(err, EFBIG, "%s gave more than %zu KiB", capture->what,
-				    capture->limit / 1024);
+			return fail(err, EFBIG, "%s gave more than %s", capture->what,
+				    format_limit(capture->limit).text);
 	}
 	return 0;
 }

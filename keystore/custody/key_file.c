@@ -56,6 +56,8 @@ int key_file_key(const char *path, struct secret **out, struct error *err)
 			path);
 	TRY(check_private(fd, path, err));
 	int result = read_all(fd, KEY_FILE_MAX, &contents);
+	if (result == -EFBIG)
+		return fail(err, EFBIG, "the key file %s is over 64 KiB; check the path", path);
 	if (result < 0)
 		return fail(err, -result, "cannot read the key file %s: %s; check the path", path,
 			    strerror(-result));

@@ -152,6 +152,8 @@ int binding_check(const struct binding *binding, struct error *err)
 			TRY(check_option(binding, option->name, err));
 	if (binding->rotate_every.set && binding->rotate_every.value == 0)
 		return fail(err, EINVAL, "--rotate-every needs a time above zero, such as 90d");
+	if (binding->cost_per_request.value > REQUEST_COST_MAX)
+		return fail(err, ERANGE, "--cost-per-request is at most $1,000,000; give less");
 	return 0;
 }
 

@@ -61,7 +61,10 @@ struct question {
 	const char *excerpt; /* the masked start of the query and body; may be empty */
 };
 
-enum answer_state { ANSWER_PENDING, ANSWER_APPROVED, ANSWER_DENIED };
+/* For one task. A further question is answered ANSWER_CROWDED, and is not kept. */
+enum { PENDING_APPROVALS_MAX = 64 };
+
+enum answer_state { ANSWER_PENDING, ANSWER_APPROVED, ANSWER_DENIED, ANSWER_CROWDED };
 
 struct answer {
 	enum answer_state state;

@@ -40,6 +40,7 @@ class Vault:
         self.key_file = self.home / "vault.key"
         self.env = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": str(self.home)}
         self.env["LANG"] = "C.UTF-8"
+        self.wrapper: list[str] = []  # a command that vault runs under
         self.started = []
 
     def own(self, path: Path) -> Path:
@@ -84,10 +85,10 @@ class Vault:
         return subprocess.CompletedProcess(argv, process.returncode, out, errors)
 
     def start(self, *words, **options) -> subprocess.Popen:
-        return self.spawn([self.program, *words], **options)
+        return self.spawn([*self.wrapper, self.program, *words], **options)
 
     def run(self, *words, **options):
-        return self.host(self.program, *words, **options)
+        return self.host(*self.wrapper, self.program, *words, **options)
 
     def json(self, *words, **options):
         return json.loads(self.run(*words, "--json", **options).stdout)

@@ -81,6 +81,11 @@ void client_object_to_answer(struct objection *objection, const struct answer *a
 {
 	if (answer->state == ANSWER_DENIED)
 		object(objection, FORBIDDEN, "denied", "the owner has denied this request");
+	else if (answer->state == ANSWER_CROWDED)
+		object(objection, FORBIDDEN, "unapproved",
+		       "%d requests already wait for the owner; send this again once they are "
+		       "answered",
+		       PENDING_APPROVALS_MAX);
 	else
 		object(objection, FORBIDDEN, "unapproved",
 		       "this request waits for its owner; after `vault approve %s`, send it again",

@@ -3,6 +3,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 enum {
 	PIECE_SIZE = 64 * 1024,
@@ -46,11 +47,14 @@ void inflater_free(struct inflater *inflater)
 	free(inflater);
 }
 
-/* Both return 1 at the end of a frame, 0 within one, and -1 for damage. */
+/* Both return 1 at the end of a frame, 0 within one, or a negative errno. */
 static int run_zstd(struct inflater *inflater, ZSTD_inBuffer *from, ZSTD_outBuffer *to)
 {
 	size_t result = ZSTD_decompressStream(inflater->zstd, to, from);
-	return ZSTD_isError(result) ? -1 : result == 0;
+
+	if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
+		return -E2BIG;
+	return ZSTD_isError(result) ? -EILSEQ : result == 0;
 }
 
 static int run_zlib(struct inflater *inflater, ZSTD_inBuffer *from, ZSTD_outBuffer *to)
@@ -65,8 +69,8 @@ static int run_zlib(struct inflater *inflater, ZSTD_inBuffer *from, ZSTD_outBuff
 	from->pos = from->size - stream->avail_in;
 	to->pos = to->size - stream->avail_out;
 	if (result == Z_STREAM_END)
-		return inflateReset(stream) == Z_OK ? 1 : -1;
-	return result == Z_OK || result == Z_BUF_ERROR ? 0 : -1;
+		return inflateReset(stream) == Z_OK ? 1 : -EILSEQ;
+	return result == Z_OK || result == Z_BUF_ERROR ? 0 : -EILSEQ;
 }
 
 int inflater_run(struct inflater *inflater, struct wire *input, struct buffer *out,
@@ -79,6 +83,8 @@ int inflater_run(struct inflater *inflater, struct wire *input, struct buffer *o
 		inflater->zstd ? run_zstd(inflater, &from, &to) : run_zlib(inflater, &from, &to);
 
 	buffer_extend(out, to.pos);
+	if (ended == -E2BIG)
+		return fail(err, E2BIG, "its zstd window is over 8 MiB; compress at a lower level");
 	if (ended < 0)
 		return fail(err, EILSEQ, "its compressed body is damaged");
 	*input = wire_of((const char *)from.src + from.pos, input->left - from.pos);

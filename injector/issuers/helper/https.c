@@ -153,6 +153,9 @@ static int send_once(struct job *job, struct call *call, struct transfer *transf
 
 	buffer_cleanup(&transfer->received);
 	CURLcode code = curl_easy_perform(transfer->curl);
+	if (transfer->received.len > REPLY_MAX)
+		return fail(err, EFBIG, "the reply of %s is over 8 MiB; try again later",
+			    host_of(job, call));
 	if (code != CURLE_OK)
 		return fail(err, EHOSTUNREACH, "no answer from %s: %s", host_of(job, call),
 			    curl_easy_strerror(code));
