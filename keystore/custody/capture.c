@@ -1,6 +1,7 @@
 #include "keystore/custody/capture.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -10,6 +11,30 @@
 #include "base/io.h"
 #include "base/process.h"
 #include "base/units.h"
+
+enum { CHILDREN_LISTING_MAX = 1 << 20 };
+
+/*
+ * A shell's children would go on, and a rotator among them could replace a key with nobody there to
+ * store the new one. They have no process group of their own, since they may ask on the terminal.
+ */
+static void kill_with_descendants(pid_t pid)
+{
+	AUTO_FREE char *pattern = xasprintf("/proc/%d/task/*/children", pid);
+	CLEANUP(globfree) glob_t listings = {0};
+	AUTO(buffer) children = {0};
+	struct error ignored;
+
+	/* Stopped, it starts no more children and reaps none, so their numbers stay theirs. */
+	kill(pid, SIGSTOP);
+	glob(pattern, GLOB_NOSORT, NULL, &listings);
+	for (size_t i = 0; i < listings.gl_pathc; i++)
+		read_file(listings.gl_pathv[i], CHILDREN_LISTING_MAX, &children, &ignored);
+	char *next = (char *)buffer_text(&children);
+	for (long child = 0; (child = strtol(next, &next, 10)) > 0;)
+		kill_with_descendants((pid_t)child);
+	kill(pid, SIGKILL);
+}
 
 /* Ends with the process, not with the pipe: an agent that it started may keep that open. */
 static int collect(const struct capture *capture, pid_t pid, int output, struct buffer *out,
@@ -54,7 +79,7 @@ int capture_output(const struct capture *capture, struct buffer *out, struct err
 
 	int result = collect(capture, pid, output, out, err);
 	if (result < 0)
-		kill(pid, SIGKILL);
+		kill_with_descendants(pid);
 	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 && result >= 0)
 		return fail(err, errno, "cannot wait for %s: %m", capture->what);
 	TRY(result);

@@ -16,5 +16,8 @@ struct capture {
 	size_t limit;
 };
 
-/* Returns the exit status. Past the timeout (ETIMEDOUT) or the limit (EFBIG) it is killed. */
+/*
+ * Returns the exit status. Past the timeout (ETIMEDOUT) or the limit (EFBIG) it is killed, with
+ * all that it started and that has not detached.
+ */
 int capture_output(const struct capture *capture, struct buffer *out, struct error *err);

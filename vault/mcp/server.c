@@ -38,6 +38,7 @@ struct call {
 };
 
 struct server {
+	pid_t pid;
 	const char *agent;
 	struct event_base *events;
 	struct event *input_watcher;
@@ -83,9 +84,11 @@ static void on_call_ended(evutil_socket_t pidfd UNUSED, short what UNUSED, void 
 static _Noreturn void answer_call(const struct server *server, const json_t *id, json_t *params,
 				  int reply)
 {
+	/* The server may have died before the signal was asked for. */
+	if (prctl(PR_SET_PDEATHSIG, MCP_CANCEL_SIGNAL) < 0 || getppid() != server->pid)
+		_exit(EXIT_FAILURE);
 	/* In a session of its own it has no terminal, so nothing can ask for a passphrase. */
-	if (prctl(PR_SET_PDEATHSIG, MCP_CANCEL_SIGNAL) < 0 || setsid() < 0 ||
-	    dup2(reply, STDOUT_FILENO) < 0)
+	if (setsid() < 0 || dup2(reply, STDOUT_FILENO) < 0)
 		_exit(EXIT_FAILURE);
 	respond(id, "result",
 		mcp_call_tool(server->agent, json_text_at(params, "name"),
@@ -211,7 +214,7 @@ static void on_input(evutil_socket_t fd, short what UNUSED, void *context)
 
 int mcp_serve(const char *agent, struct error *err)
 {
-	struct server server = {.agent = agent, .events = events_new()};
+	struct server server = {.pid = getpid(), .agent = agent, .events = events_new()};
 
 	server.input_watcher = watch_readable(server.events, STDIN_FILENO, on_input, &server);
 	int result = event_base_dispatch(server.events);

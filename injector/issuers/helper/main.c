@@ -3,6 +3,7 @@
  * standard output. It is a program of its own so that the command loads no TLS library, and so
  * that what reads a provider's replies holds no key of the store.
  */
+#include <poll.h>
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -124,7 +125,8 @@ int main(void)
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	signal(SIGINT, SIG_IGN);
 	signal(SIGHUP, SIG_IGN);
-	if (secret_protect_process(&err) < 0)
+	bool is_orphan = poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, 0) > 0;
+	if (is_orphan || secret_protect_process(&err) < 0)
 		return EXIT_FAILURE;
 	json_setup();
 	json_auto_t *answer = json_object();
