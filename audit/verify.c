@@ -12,7 +12,7 @@
 #define PRUNE_KIND "audit.prune"
 #define ADVICE "; keep a copy of the store as evidence, and compare it with a backup or export"
 
-enum { PROGRESS_STEP = 50000 };
+enum { PROGRESS_STEP = 4096 };
 
 struct walk {
 	struct audit_check *check;

@@ -17,6 +17,15 @@ pytest_plugins = ["fleet", "standin.fixtures"]
 PROJECT = Path(__file__).resolve().parents[2]
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: waits out one of vault's real deadlines")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and "VAULT_SLOW_TESTS" not in os.environ:
+        pytest.skip("waits out a deadline; set VAULT_SLOW_TESTS")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def scratch():
     """A directory that every user can reach. From here on the only network is loopback."""

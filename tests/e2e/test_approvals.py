@@ -100,3 +100,8 @@ def test_a_host_is_allowed_without_a_restart(vault, standin, authority):
     assert request["host"] == "docs.example.com" and not standin.requests
     vault.run("approve", request["id"])
     assert task.wait() == 0 and len(standin.requests) == 1
+
+
+def test_the_excerpt_shows_the_query_too(mailer):
+    mailer.start_sh(send(path="/send?to=everyone"))
+    assert waiting(mailer)["excerpt"] == "?to=everyone hello"

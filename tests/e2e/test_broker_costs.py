@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import os
 import re
 import subprocess
 import threading
@@ -187,7 +186,7 @@ def test_a_spent_token_says_which_limit_it_reached(vault, standin, limit):
     assert not standin.requests
 
 
-@pytest.mark.skipif("VAULT_SLOW_TESTS" not in os.environ, reason="waits 50 s; set VAULT_SLOW_TESTS")
+@pytest.mark.slow
 def test_a_request_that_is_kept_waiting_is_answered_before_clients_resend(vault, models, claude):
     answered = threading.Event()
     models.hook = lambda call: answered.wait(120)

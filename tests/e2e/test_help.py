@@ -1,6 +1,10 @@
 """Help, mistyped commands and completion."""
 
+import re
+
 import pytest
+
+from prompts import Conversation
 
 
 @pytest.fixture
@@ -53,3 +57,24 @@ def test_bash_completes(user):
         COMP_WORDS=(vault audit ve) COMP_CWORD=2; _vault; echo "${COMPREPLY[@]}" """
     path = f"{user.program.parent}:/usr/bin:/bin"
     assert user.host("bash", "-c", script, env={"PATH": path}).stdout == "verify\n"
+
+
+def test_help_has_the_usual_spellings(user):
+    assert user.run("help", "set").stdout == user.run("set", "--help").stdout
+    assert user.run("help").stdout == user.run("--help").stdout
+    family = user.run("audit", "--help").stdout
+    assert "audit verify" in family and "agent add" not in family
+    assert re.fullmatch(r"vault \d+\.\d+\.\d+\n", user.run("--version").stdout)
+
+
+def test_long_work_shows_progress_only_on_a_terminal(vault):
+    vault.run("import", vault.write("many", "".join(f"K{n}=made-up-{n}\n" for n in range(9000))))
+    for words in ["audit", "verify"], ["rekey"], ["backup", "shown"]:
+        assert re.search(r": \d+%.*\x1b\[K", Conversation(vault, *words).finish(), re.S), words
+    for words in ["audit", "verify"], ["rekey"], ["backup", "quiet"]:
+        assert "%" not in vault.run(*words).stderr
+
+
+def test_output_that_cannot_be_written_is_a_failure(vault):
+    with open("/dev/full", "w") as full:
+        assert "cannot write the output" in vault.fails("agent", "list", stdout=full)

@@ -6,6 +6,7 @@ Where it can be, the input is endless, so that reading all of it first would mee
 import json
 import shlex
 import socket
+import threading
 import zlib
 
 import pytest
@@ -13,6 +14,7 @@ import pytest
 from accounts.model_apis import OpenRouter
 from caller import BEARER, HOST, KEY, Caller, keyed_caller
 from driver import wait_until
+from running_task import is_alive
 from standin.models import ANTHROPIC
 
 MIB = 1 << 20
@@ -146,6 +148,18 @@ def test_mcp_calls_past_the_limit_get_an_error(vault):
     reply = json.loads(server.stdout.readline())
     assert reply["id"] == 33 and "32" in json.dumps(reply)
 
+    # Some have only just been forked. Each holds the server's standard error.
+    server.kill()
+    server.communicate(timeout=60)
+    assert vault.json("ps") == []
+
+
+def test_a_command_that_is_given_up_leaves_no_process(vault):
+    vault.set("KEY", KEY)
+    script = "sh -c 'sleep 600 & echo $! >pid; wait' & until [ -s pid ]; do :; done; yes"
+    assert "64 KiB" in vault.fails("rotate", "KEY", "--with", script, timeout=60)
+    wait_until(lambda: not is_alive(int((vault.workspace / "pid").read_text())), "its end")
+
 
 def test_an_mcp_message_past_the_limit_is_not_kept(vault):
     script = f"head -c {500 * MIB} /dev/zero | {vault.program} mcp"
@@ -248,3 +262,42 @@ def test_a_providers_endless_reply_is_refused(vault, standin):
     vault.set(account.admin_variable, account.admin, "--admin")
     standin.serve(account.hosts[0], endless)
     assert "8 MiB" in vault.fails("rotate", account.variable, "--at-provider")
+
+
+@pytest.mark.slow
+def test_a_provider_that_never_answers_is_given_up(vault, standin):
+    account = OpenRouter(standin)
+    vault.set(account.variable, account.add_key().value)
+    vault.set(account.admin_variable, account.admin, "--admin")
+    ended = threading.Event()
+    account.fault = lambda *_: ended.wait() and {}
+    message = vault.fails("rotate", account.variable, "--at-provider")
+    ended.set()
+    assert "no answer from openrouter.ai" in message
+
+
+@pytest.mark.slow
+def test_a_command_that_never_gives_its_value_is_given_up(vault):
+    vault.run("set", "SLOW", "--from-command", "sleep 600")
+    assert "1m" in vault.fails("exec", "--env", "SLOW", "touch", "ran")
+    assert not (vault.workspace / "ran").exists()
+
+
+@pytest.mark.slow
+def test_a_writer_that_never_finishes_is_given_up(vault):
+    writer = vault.spawn(["sqlite3", vault.store / "vault.db"])
+    print("BEGIN IMMEDIATE; SELECT 'locked';", file=writer.stdin, flush=True)
+    assert writer.stdout.readline() == "locked\n"
+    assert "busy for 1m" in vault.fails("agent", "add", "other")
+
+
+@pytest.mark.slow
+def test_repeated_refusals_reach_the_log_while_the_task_runs(vault):
+    caller = Caller(vault)
+    caller.run("curl -s 'https://closed.example.com/same#[1-5]'")
+
+    def recorded():
+        events = vault.events("--kind", "request.refused")
+        return sum(event["detail"].get("count", 1) for event in events)
+
+    wait_until(lambda: recorded() == 5, "the count")

@@ -197,3 +197,48 @@ def test_restored_configuration_is_no_more_public_than_before(repository):
     config.chmod(0o600)
     assert ".untrusted" in repository.sh("git config core.pager planted").stderr
     assert config.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    "planting",
+    [
+        "git init -q && rm -r .git/hooks && mkdir h && touch h/pre-commit && ln -s ../h .git/hooks",
+        "git init -q && cd .git/hooks && seq -f %g.sample 2000 | xargs touch pre-commit",
+    ],
+    ids=["by a link", "in a crowd"],
+)
+def test_a_new_repositorys_hook_cannot_be_hidden(vault, planting):
+    assert ".untrusted" in vault.sh(planting).stderr
+    assert not (vault.workspace / ".git/hooks/pre-commit").exists()
+
+
+def test_a_new_git_file_cannot_lead_to_a_planted_repository(vault):
+    script = "git init -q --separate-git-dir planted && git config core.fsmonitor planted"
+    assert "redirected git" in vault.sh(script).stderr
+    assert setting(vault, "core.fsmonitor") == ""
+
+
+@pytest.mark.parametrize("by", ["include", "link"])
+def test_configuration_that_is_kept_in_the_workspace_is_read_only(repository, by):
+    if by == "include":
+        repository.write("shared", "")
+        repository.host("git", "config", "include.path", "../shared")
+    else:
+        repository.host("sh", "-c", "mv .git/config shared; ln -s ../shared .git/config")
+    repository.sh("! git config -f shared core.fsmonitor planted && ! echo >>shared")
+    assert setting(repository, "core.fsmonitor") == ""
+
+
+def test_a_git_directory_behind_a_link_is_watched(repository):
+    repository.host("sh", "-c", "mv .git kept; ln -s kept .git")
+    repository.sh("git config core.fsmonitor planted; touch kept/hooks/pre-commit", status=None)
+    assert setting(repository, "core.fsmonitor") == ""
+    assert not (repository.workspace / "kept/hooks/pre-commit").exists()
+
+
+def test_a_linked_worktree_shows_only_its_tracked_env_files(repository):
+    repository.write(".env.test", "TRACKED=1\n")
+    script = "git add .env.test && git commit -qm second && git worktree add -q ../linked"
+    repository.host("sh", "-c", script)
+    linked = repository.write(repository.home / "linked/.env", "UNTRACKED=1\n").parent
+    assert repository.sh("cat .env .env.test", cwd=linked).stdout == "TRACKED=1\n"

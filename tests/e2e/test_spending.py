@@ -164,3 +164,11 @@ def test_a_provider_run_tool_needs_a_soft_cap(vault, models, post):
     models.answer_with(input_tokens=400000)
     assert vault.sh(f"{call}; {call}", "--soft-cap", "--cap", "1").stdout.count("status=200") == 1
     assert spent(vault) == models.bill > 1
+
+
+def test_budget_shows_what_an_agent_and_a_sub_task_have_left(vault):
+    vault.run("agent", "set", "default", "--daily-cap", "7")
+    assert vault.json("budget")["remaining_usd"] == 7
+    assert "$7.00" in vault.run("budget").stdout
+    output = vault.sh("vault exec --cap 2 -- vault budget --json", "--cap", "3").stdout
+    assert json.loads(output)["remaining_usd"] == 2

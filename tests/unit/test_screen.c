@@ -26,9 +26,20 @@ TEST(drawing_passes)
 TEST(what_reaches_beyond_the_screen_is_dropped)
 {
 	const char *const sequences[] = {
-		"\033]52;c;?\a", "\033]52;c;ZWNobw==\033\\", "\033]052;c;?\a",           "\033[21t",
-		"\005",          "\033P$qm\033\\",           "\033_Gt=f;L2V0Yw==\033\\", "\033[5i",
-		"\033Z",         "\033]1337;File=\a",        "\033[1;1;1;1;1;1*y",       "\xc2\x9b",
+		"\033]52;c;?\a",
+		"\033]52;c;ZWNobw==\033\\",
+		"\033]052;c;?\a",
+		"\033[21t",
+		"\005",
+		"\033P$qm\033\\",
+		"\033_Gt=f;L2V0Yw==\033\\",
+		"\033[5i",
+		"\033Z",
+		"\033]1337;File=\a",
+		"\033]4;1;red\a",
+		"\033]777;notify\a",
+		"\033[1;1;1;1;1;1*y",
+		"\xc2\x9b",
 	};
 
 	for (size_t i = 0; i < COUNT_OF(sequences); i++) {
@@ -65,8 +76,32 @@ TEST(modes_that_were_left_set_are_undone)
 	assert_string_equal(out.bytes, "\033[<1u\033[?1049l\033[?25h\033[?1000l");
 }
 
+TEST(keyboard_modes_are_undone_only_if_left_set)
+{
+	static const char *const cases[][2] = {
+		{"\033[>4;2m\033=", "\033[>4m\033>"},
+		{"\033[>4;2m\033=\033[>1u\033[<u\033>\033[>4;0m", ""},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		AUTO(screen) screen = {0};
+		AUTO(buffer) shown = {0}, undoing = {0};
+		screen_filter(&screen, cases[i][0], strlen(cases[i][0]), false, &shown);
+		screen_restore(&screen, &undoing);
+		assert_string_equal(buffer_text(&undoing), cases[i][1]);
+	}
+}
+
+TEST(a_sequence_past_the_limit_is_dropped)
+{
+	AUTO_FREE char *text = xasprintf("a\033]0;%05000d\ab", 0);
+	assert_filters(text, true, "ab");
+}
+
 RUN_TESTS(cmocka_unit_test(drawing_passes),
 	  cmocka_unit_test(what_reaches_beyond_the_screen_is_dropped),
 	  cmocka_unit_test(a_sequence_cannot_be_hidden_in_another),
 	  cmocka_unit_test(questions_pass_only_if_the_task_gets_the_answer),
-	  cmocka_unit_test(modes_that_were_left_set_are_undone))
+	  cmocka_unit_test(modes_that_were_left_set_are_undone),
+	  cmocka_unit_test(keyboard_modes_are_undone_only_if_left_set),
+	  cmocka_unit_test(a_sequence_past_the_limit_is_dropped))
