@@ -17,6 +17,7 @@ PR_CAP_AMBIENT_CLEAR_ALL = 4
 ORDINARY_UID = 4242
 # An address for documentation, on each test's own loopback. It is not a private one.
 PUBLIC_ADDRESS = "203.0.113.7"
+LINK_LOCAL_ADDRESS = "169.254.7.7"  # on that loopback too
 libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -40,8 +41,9 @@ def replace_system_file(scratch: Path, name: str, text: str) -> None:
 def enter(scratch: Path) -> None:
     check(libc.unshare(CLONE_NEWNS | CLONE_NEWNET), "making namespaces")
     check(libc.mount(None, b"/", None, MS_REC | MS_PRIVATE, None), "making mounts private")
-    for words in (["link", "set", "lo", "up"], ["address", "add", PUBLIC_ADDRESS, "dev", "lo"]):
-        subprocess.run(["ip", *words], check=True, env={"PATH": "/usr/sbin:/bin"})
+    addresses = (PUBLIC_ADDRESS, LINK_LOCAL_ADDRESS)
+    for words in ["link set lo up", *(f"address add {address} dev lo" for address in addresses)]:
+        subprocess.run(["ip", *words.split()], check=True, env={"PATH": "/usr/sbin:/bin"})
     Path("/proc/sys/net/ipv4/ip_unprivileged_port_start").write_text("0")
     replace_system_file(scratch, "hosts", "127.0.0.1 localhost\n::1 localhost\n")
     if os.geteuid() == 0:

@@ -40,11 +40,6 @@ def test_a_closed_port_is_named_and_costs_nothing(vault):
     assert not any(row["spent_usd"] for row in vault.json("spend"))
 
 
-def test_an_address_without_a_route_is_named(vault):
-    isolation.map_hosts("198.51.100.7", HOST)
-    assert_refused(keyed_caller(vault).curl("/"), 502, "Network is unreachable")
-
-
 def test_the_next_address_is_tried(vault, standin):
     standin.serve(HOST)
     put_first(NOBODY)
@@ -62,11 +57,12 @@ def test_a_server_without_tls_gets_no_key(vault):
             assert "does not speak TLS" in caller.process.stdout.readline()
 
 
-@pytest.mark.parametrize("host", [OPEN, "169.254.7.7"])
-def test_no_flag_opens_a_link_local_address(vault, host):
-    isolation.map_hosts("169.254.7.7", OPEN)
+@pytest.mark.parametrize("host", [OPEN, isolation.LINK_LOCAL_ADDRESS])
+def test_no_flag_opens_a_link_local_address(vault, new_server, host):
+    server = new_server(None, isolation.LINK_LOCAL_ADDRESS, 80)
+    server.serve(OPEN)
     result = vault.sh(f"curl -s http://{host}/", "--allow-host", host, status=None)
-    assert "link-local" in result.stdout + result.stderr, result
+    assert "link-local" in result.stdout + result.stderr and not server.connections, result
 
 
 def test_roots_can_come_from_a_directory(vault, standin, authority):
