@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
+from pathlib import Path
 import zipfile
 from pathlib import Path
 
@@ -237,6 +239,16 @@ def test_a_masked_proc_is_refused_with_the_fix(vault):
     assert "systempaths" in vault.host(*container, "exec", "--", "true", status=125).stderr
     failed = json.loads(vault.host(*container, "doctor", "--json", status=1).stdout)[-1]
     assert failed["state"] == "failed" and "/proc" in failed["detail"] and failed["fix"]
+
+
+def test_doctor_prints_the_packaged_apparmor_profile_for_this_place(vault):
+    script = "mount -t tmpfs none /proc/sys/kernel && echo 1 >/proc/sys/kernel/$0"
+    script += ' && exec setpriv --ambient-caps=-all "$@"'
+    setting = "apparmor_restrict_unprivileged_userns"
+    restricted = ["unshare", "-cm", "--keep-caps", "sh", "-c", script, setting, vault.program]
+    packaged = (Path(__file__).parents[2] / "packaging/apparmor/vault").read_text()
+    profile = re.sub(r"/usr\S+/vault(\S+)", rf'"{vault.program}\1"', packaged.split("\n\n")[-1])
+    assert profile in vault.host(*restricted, "doctor", status=1).stdout
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")

@@ -3,7 +3,6 @@
 #include <sys/utsname.h>
 
 #include "base/io.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "injector/sandbox/trial.h"
 #include "injector/task/task.h"
@@ -37,16 +36,13 @@ static bool setting_is(const char *path, const char *value)
 static const char *apparmor_fix(struct arena *arena)
 {
 	AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-	const char *subtask = "";
-	struct error ignored;
 
-	helper_path("vault-subtask", arena, &subtask, &ignored);
 	return arena_printf(arena,
 			    "AppArmor restricts user namespaces. Give vault a profile:\n\n"
 			    "sudo tee /etc/apparmor.d/vault <<'END'\nabi <abi/4.0>,\n"
-			    "profile vault \"{%s,%s}\" flags=(unconfined) {\n  userns,\n}\nEND\n"
+			    "profile vault \"%s{,-subtask}\" flags=(unconfined) {\n  userns,\n}\nEND\n"
 			    "sudo apparmor_parser -r /etc/apparmor.d/vault",
-			    self ? self : "", subtask);
+			    self ? self : "");
 }
 
 static const char *likely_fix(struct arena *arena, const char *release)
