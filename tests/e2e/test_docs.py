@@ -10,12 +10,17 @@ PAGES = sorted([*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md")])
 AWS_KEY = "AKIAMADEUPMADEUP0000:made-up-secret-Vq7Tz2Lm9Xc4"
 OTHER_PROGRAMS = "aws claude codex curl gemini gh git make node npm op pass psql python".split()
 
-# An example may stop for want of the reader's own tasks, files, accounts or servers.
+# An example may stop for want of the reader's own ids, second machine or provider.
 WANTS_SURROUNDINGS = re.compile(
-    "no task with that id|no request with that id|no such key slot|No such file|cannot open"
-    "|exists already|already a store|administrative key|cannot reach|no answer from"
-    "|more than the parent|not found in the sandbox"
+    "no task with that id|no request with that id|no such key slot"
+    "|a store exists already|already a store|no answer from|more than the parent"
 )
+FILES = {
+    "planner": "#!/bin/sh\n",
+    "client.json": '{"client_id": "a", "client_secret": "made-up-b", "refresh_token": "made-up-c"}',
+    "model_prices_and_context_window.json": '{"own": {"litellm_provider": "openai", "mode": "chat",'
+    '"input_cost_per_token": 1e-6, "output_cost_per_token": 2e-6}}',
+}
 
 
 def commands_in(page: Path) -> list[str]:
@@ -31,6 +36,11 @@ def furnish(user):
     for name in OTHER_PROGRAMS:
         user.write(user.home / "bin" / name, f"#!/bin/sh\necho {AWS_KEY}\n", mode=0o755)
     user.write(".env", "PORT=3000\nPASSWORD=made-up-password-Hd8Rk3\n")
+    for name, text in FILES.items():
+        user.write(name, text, mode=0o755)
+    keys = user.mkdir(user.home / ".ssh")
+    for path in keys / "deploy_key", keys / "id_ed25519", user.workspace / "app.pem":
+        user.host("openssl", "genpkey", "-algorithm", "ed25519", "-out", path)
     user.env["PATH"] = f"{user.home}/bin:{user.program.parent}:/usr/bin:/bin"
     return user
 
@@ -62,6 +72,7 @@ def test_the_examples_run(vault, page):
         vault.run("agent", "add", "coder")
     for name in "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY", "DATABASE_URL":
         vault.set(name, "made-up-key-Bn5Wd8Js3Qp6")
+    vault.set("OPENROUTER_MANAGEMENT_KEY", "made-up-key-Gt2Hy7Uk4Lo9")
     for line in commands_in(page):
         for name in re.findall(r"vault set (\w+)", line):
             vault.run("remove", name, status=None)

@@ -6,7 +6,6 @@ import re
 import shutil
 import socket
 import subprocess
-from pathlib import Path
 import zipfile
 from pathlib import Path
 
