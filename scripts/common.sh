@@ -37,17 +37,34 @@ packages_in() {
 	done | tr ' ' '\n' | sort -u
 }
 
+# first_offered 'A|B'
+first_offered() {
+	local name
+	for name in ${1//|/ }; do
+		if [[ $name == "${1##*|}" ]] || apt-cache show "$name" &>/dev/null; then
+			echo "$name"
+			return
+		fi
+	done
+}
+
 # install_packages GROUP...
 install_packages() {
-	local missing
+	local installed wanted lacking=() missing=()
 	if ! command -v apt-get >/dev/null; then
 		say "This is not Debian, so nothing is installed; scripts/packages lists what is needed"
 		return
 	fi
-	mapfile -t missing < <(comm -23 <(packages_in "$@") <(installed_packages))
-	((${#missing[@]})) || return 0
-	say "Installing ${missing[*]}"
+	installed=$(installed_packages)
+	for wanted in $(packages_in "$@"); do
+		grep -qxF "${wanted//|/$'\n'}" <<<"$installed" || lacking+=("$wanted")
+	done
+	((${#lacking[@]})) || return 0
+	say "Installing ${lacking[*]}"
 	as_root apt-get -qq update
+	for wanted in "${lacking[@]}"; do
+		missing+=("$(first_offered "$wanted")")
+	done
 	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
 		install --no-install-recommends "${missing[@]}" >/dev/null
 	disable_new_servers "${missing[@]}"
