@@ -14,7 +14,9 @@ SEND_BYTES = """
 import os, socket, ssl, sys
 host, name = sys.argv[1:]
 plain = socket.create_connection((host, 443))
-connection = ssl.create_default_context().wrap_socket(plain, server_hostname=name)
+context = ssl.create_default_context()
+context.verify_flags |= ssl.VERIFY_X509_STRICT  # the default from Python 3.13
+connection = context.wrap_socket(plain, server_hostname=name)
 connection.sendall(open("request", "rb").read().replace(b"$KEY", os.environb.get(b"KEY", b"")))
 open("reply", "wb").write(connection.makefile("rb").read())
 """

@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 PEM = serialization.Encoding.PEM
+SIGNS_CERTIFICATES = x509.KeyUsage(*[False] * 5, True, *[False] * 3)
 
 
 def common_name(text: str) -> x509.Name:
@@ -37,6 +38,12 @@ class Authority:
             self.name, subject, key.public_key(), x509.random_serial_number(), now - day, now + day
         )
         builder = builder.add_extension(extension, critical=subject == self.name)
+        # Python 3.13 and later insist on these.
+        own_id = x509.SubjectKeyIdentifier.from_public_key(key.public_key())
+        issuer_id = x509.AuthorityKeyIdentifier.from_issuer_public_key(self.key.public_key())
+        builder = builder.add_extension(own_id, False).add_extension(issuer_id, False)
+        if subject == self.name:
+            builder = builder.add_extension(SIGNS_CERTIFICATES, critical=True)
         return builder.sign(self.key, hashes.SHA256()).public_bytes(PEM)
 
     def context(self, host: str) -> ssl.SSLContext:
