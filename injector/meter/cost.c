@@ -90,7 +90,8 @@ static int64_t worst_rate(const struct demand *demand, enum token_kind kind)
 		   cost_rate(&demand->price, kind, demand->input));
 }
 
-int64_t cost_worst_input_rate(const struct demand *demand)
+/* The most that a million of the demand's input tokens can cost. */
+static int64_t cost_worst_input_rate(const struct demand *demand)
 {
 	int64_t rate = MAX(worst_rate(demand, TOKENS_INPUT), worst_rate(demand, TOKENS_CACHE_READ));
 

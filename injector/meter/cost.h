@@ -16,9 +16,6 @@ int64_t cost_from_dollars(double dollars);
 /* Per million, in a call with this much input. A missing rate is that of plain input. */
 int64_t cost_rate(const struct price *price, enum token_kind kind, int64_t input);
 
-/* The most that a million of the demand's input tokens can cost. */
-int64_t cost_worst_input_rate(const struct demand *demand);
-
 int64_t cost_of_tokens(const struct price *price, const struct tokens *tokens);
 int64_t cost_of_searches(const struct price *price, int64_t searches);
 int64_t cost_with_surcharges(const struct price *price, int64_t cost, bool priority, bool regional);

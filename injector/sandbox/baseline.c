@@ -11,7 +11,8 @@
 
 enum { GIT_DIRECTORIES_MAX = 512, NOTES_MAX = 20 };
 
-const char *const guarded_settings[] = {
+/* Names at the top of a tree that editors, agents and shells obey unasked. Ends with NULL. */
+static const char *const guarded_settings[] = {
 	".claude", ".codex",    ".cursor",      ".devcontainer",
 	".envrc",  ".gemini",   ".githooks",    ".husky",
 	".idea",   ".mcp.json", ".mise.toml",   ".pre-commit-config.yaml",
@@ -26,7 +27,8 @@ static bool exists(struct arena *arena, const char *directory, const char *name)
 	return status_without_links(path_join(arena, directory, name), &(struct stat){0});
 }
 
-struct strings git_directories(struct arena *arena, const char *repository)
+/* The repository, with those of its worktrees and submodules. */
+static struct strings git_directories(struct arena *arena, const char *repository)
 {
 	struct strings found = {0}, pending = {0};
 

@@ -18,12 +18,6 @@ struct baseline {
 	struct strings undone; /* lines for the user */
 };
 
-/* Names at the top of a tree that editors, agents and shells obey unasked. Ends with NULL. */
-extern const char *const guarded_settings[];
-
-/* The repository, with those of its worktrees and submodules. */
-struct strings git_directories(struct arena *arena, const char *repository);
-
 /* Notes what is in the trees and repositories now. */
 void baseline_record(struct baseline *baseline);
 

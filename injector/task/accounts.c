@@ -20,7 +20,8 @@ static void arm(struct event *timer, const struct timeval *delay)
 		evtimer_add(timer, delay);
 }
 
-int accounts_begin(struct accounts *accounts, enum sql_access access, struct error *err)
+/* store_begin(), for a task that may have outlived a change of the master key. */
+static int accounts_begin(struct accounts *accounts, enum sql_access access, struct error *err)
 {
 	int result = store_begin(accounts->store, access, err);
 

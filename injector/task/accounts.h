@@ -30,9 +30,6 @@ void accounts_cleanup(struct accounts *accounts);
 struct broker_handlers accounts_handlers(struct accounts *accounts);
 struct ssh_handlers accounts_ssh_handlers(struct accounts *accounts);
 
-/* store_begin(), for a task that may have outlived a change of the master key. */
-int accounts_begin(struct accounts *accounts, enum sql_access access, struct error *err);
-
 /* The task's record as it stands now. */
 int accounts_read(struct accounts *accounts, struct arena *arena, struct task *out,
 		  struct error *err);
