@@ -213,7 +213,7 @@ def test_a_new_repositorys_hook_cannot_be_hidden(vault, planting):
 
 
 def test_a_new_git_file_cannot_lead_to_a_planted_repository(vault):
-    script = "git init -q --separate-git-dir planted && git config core.fsmonitor planted"
+    script = "git init -q p && git -C p config core.fsmonitor planted && echo gitdir: p/.git >.git"
     assert "redirected git" in vault.sh(script).stderr
     assert setting(vault, "core.fsmonitor") == ""
 
