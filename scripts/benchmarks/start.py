@@ -40,9 +40,11 @@ def keyring(rig: Rig) -> None:
     vault = rig.user()
     Desktop(vault, "desktop").start_keyring()
     stores = [f"VAULT_DIR={store}" for store in (vault.home / "by-keyring", vault.store)]
-    vault.host("env", stores[0], vault.program, "init", "--keyring")
-    ours, key_file = hyperfine(vault, *(["env", store, *exec_true(vault)] for store in stores))
-    show("exec, unlocked by the desktop's keyring", ours, "ms", key_file=key_file)
+    for words, work in ("init --keyring", "by the keyring"), ("unlock", "after `vault unlock`"):
+        vault.host("env", stores[0], vault.program, *words.split())
+        ours, key_file = hyperfine(vault, *(["env", store, *exec_true(vault)] for store in stores))
+        show(f"exec, {work}", ours, "ms", key_file=key_file)
+    vault.host("env", stores[0], vault.program, "lock")
 
 
 def revoke(rig: Rig) -> None:
