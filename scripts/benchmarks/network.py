@@ -5,7 +5,9 @@ import os
 import re
 import statistics
 import time
+from functools import partial
 from pathlib import Path
+from typing import Callable
 
 from benchmarks.rig import API, BWRAP, MITMPROXY_PORT, MODEL_API, NGINX_PORT, REPLY
 from benchmarks.rig import Rig, hyperfine, show
@@ -79,47 +81,63 @@ def curl(vault: Vault, port: int | None, words: str, *flags: str, runs: int = 3)
     return statistics.median(float(through(vault, port, script, *flags)) for _ in range(runs))
 
 
+def in_turns(rounds: int, **rivals: Callable[[], float]) -> dict[str, float]:
+    """Each rival's median. They take turns, so that all meet the same noise."""
+    figures = zip(*([measure() for measure in rivals.values()] for _ in range(rounds)))
+    return dict(zip(rivals, map(statistics.median, figures)))
+
+
+def proxies(rig: Rig, vault: Vault) -> dict[str, int]:
+    has_mitmproxy = rig.start_mitmproxy(vault)
+    return {"nginx": NGINX_PORT} | ({"mitmproxy": MITMPROXY_PORT} if has_mitmproxy else {})
+
+
 def first_request(rig: Rig) -> None:
     vault = rig.networked_user()
+    ports = proxies(rig, vault)
     words = f"{KEYED} https://{API}:PORT/"
 
     def first(port: int | None) -> float:
-        return curl(vault, port, words, runs=31) * 1000
+        return curl(vault, port, words, runs=1) * 1000
 
     def unforeseen() -> float:
         vault.sh("true")
-        return curl(vault, None, words, runs=1) * 1000
+        return first(None)
 
     def whole(port: int, *wrapper: object) -> list:
         script = f"exec curl -kfsS -o /dev/null {words}".replace(":PORT", f":{port}")
         return [*wrapper, "sh", "-c", script]
 
-    has_mitmproxy = rig.start_mitmproxy(vault)
-    peers = {"nginx": first(NGINX_PORT), "mitmproxy": has_mitmproxy and first(MITMPROXY_PORT)}
-    show("a task's first request", first(None), "ms", **peers)
-    cold = statistics.median(unforeseen() for _ in range(31))
+    rivals = {name: partial(first, port) for name, port in ports.items()}
+    peers = in_turns(101, cold=unforeseen, ours=partial(first, None), **rivals)
+    cold, ours = peers.pop("cold"), peers.pop("ours")
+    show("a task's first request", ours, "ms", **peers)
     show("the same, of a program new to the network", cold, "ms", **peers)
 
-    ports = [NGINX_PORT, MITMPROXY_PORT][: 1 + has_mitmproxy]
-    commands = [whole(port, *BWRAP, "--share-net") for port in ports]
+    commands = [whole(port, *BWRAP, "--share-net") for port in ports.values()]
     ours, *theirs = hyperfine(vault, whole(443, vault.program, "exec", "--"), *commands, runs=150)
-    show("the whole command; peers' under bwrap", ours, "ms", **dict(zip(peers, theirs)))
+    show("the whole command; peers' under bwrap", ours, "ms", **dict(zip(ports, theirs)))
 
 
 def bulk(rig: Rig) -> None:
     vault = rig.networked_user()
     megabytes = 500
     vault.write("files/large", os.urandom(megabytes * 10**6))
+    os.sync()
 
     def speed(port: int | None, header: str, *flags: str) -> float:
-        return megabytes / curl(
-            vault, port, f"{header} https://{API}:PORT/files/large", *flags, runs=5
-        )
+        words = f"{header} https://{API}:PORT/files/large"
+        return megabytes / curl(vault, port, words, *flags, runs=1)
 
-    mitmproxy = rig.start_mitmproxy(vault) and speed(MITMPROXY_PORT, KEYED)
-    nginx = speed(NGINX_PORT, KEYED)
-    show("keyed and masked", speed(None, KEYED), "MB/s", nginx=nginx, mitmproxy=mitmproxy)
-    show("relayed", speed(None, "", "--no-secrets", "--allow-host", API), "MB/s", nginx=nginx)
+    peers = in_turns(
+        7,
+        keyed=partial(speed, None, KEYED),
+        relayed=partial(speed, None, "", "--no-secrets", "--allow-host", API),
+        **{name: partial(speed, port, KEYED) for name, port in proxies(rig, vault).items()},
+    )
+    keyed, relayed = peers.pop("keyed"), peers.pop("relayed")
+    show("keyed and masked", keyed, "MB/s", **peers)
+    show("relayed", relayed, "MB/s", nginx=peers["nginx"])
 
 
 def family(pid: int) -> list[int]:
@@ -149,7 +167,7 @@ def prompts(rig: Rig) -> None:
 def answer_of(count: int) -> str:
     """A streamed answer with that many pieces of text."""
     pieces = ({"type": "text_delta", "text": f"word {number} "} for number in range(count))
-    events = [{"type": "message_start", "message": REPLY}]
+    events: list[dict] = [{"type": "message_start", "message": REPLY}]
     events += [{"type": "content_block_delta", "index": 0, "delta": piece} for piece in pieces]
     events += [{"type": "message_delta", "usage": {"output_tokens": 99}}, {"type": "message_stop"}]
     return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)

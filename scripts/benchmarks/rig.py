@@ -46,7 +46,9 @@ API_SERVER = f"""
     server {{{{
         listen {UPSTREAM}:443 ssl;
         location /files/ {{{{ root .; }}}}
-        location = /events {{{{ root .; default_type text/event-stream; error_page 405 =200 $uri; }}}}
+        location = /events {{{{
+            root .; default_type text/event-stream; error_page 405 =200 $uri;
+        }}}}
         if ($http_x_long_answer) {{{{ rewrite ^/v1/messages /events; }}}}
         location / {{{{ default_type application/json; return 200 '{{reply}}'; }}}}
     }}}}

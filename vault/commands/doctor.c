@@ -37,12 +37,13 @@ static const char *apparmor_fix(struct arena *arena)
 {
 	AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
 
-	return arena_printf(arena,
-			    "AppArmor restricts user namespaces. Give vault a profile:\n\n"
-			    "sudo tee /etc/apparmor.d/vault <<'END'\nabi <abi/4.0>,\n"
-			    "profile vault \"%s{,-subtask}\" flags=(unconfined) {\n  userns,\n}\nEND\n"
-			    "sudo apparmor_parser -r /etc/apparmor.d/vault",
-			    self ? self : "");
+	return arena_printf(
+		arena,
+		"AppArmor restricts user namespaces. Give vault a profile:\n\n"
+		"sudo tee /etc/apparmor.d/vault <<'END'\nabi <abi/4.0>,\n"
+		"profile vault \"%s{,-subtask}\" flags=(unconfined) {\n  userns,\n}\nEND\n"
+		"sudo apparmor_parser -r /etc/apparmor.d/vault",
+		self ? self : "");
 }
 
 static const char *likely_fix(struct arena *arena, const char *release)
