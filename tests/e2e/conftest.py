@@ -32,9 +32,10 @@ def scratch():
     path = Path(tempfile.mkdtemp(prefix="vault-test-", dir="/var/tmp"))
     path.chmod(0o755)
     isolation.enter(path)
-    # A shell's background job ignores these, and would pass that on to the command.
+    # A shell's background job or nohup ignores these, and would pass that on to the command.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     yield path
     subprocess.run(["chmod", "-R", "u+rwX", path], check=False)
     shutil.rmtree(path, ignore_errors=True)
