@@ -245,6 +245,7 @@ def test_requests_past_the_limit_do_not_wait_for_the_owner(vault, standin):
     standin.serve(HOST)
     caller = keyed_caller(vault, "--ask", "GET /**")
     urls = f"'https://{HOST}/[1-64]'"
+    caller.run("ulimit -s 256")  # curl has a thread for each lookup, and stacks count as data
     caller.send(f"curl -sZ --parallel-immediate --parallel-max 64 {urls} {BEARER} >/dev/null &")
     wait_until(lambda: len(vault.json("approve")) == 64, "64 held requests")
     answer = caller.curl("/65")
