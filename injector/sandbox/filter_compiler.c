@@ -3,9 +3,8 @@
 #include <errno.h>
 #include <linux/filter.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-
-#include "base/cleanup.h"
 
 static scmp_filter_ctx filter;
 
@@ -40,10 +39,11 @@ void rule_when(uint32_t action, const char *name, struct scmp_arg_cmp when)
 
 void rules(uint32_t action, const char *names)
 {
-	AUTO_FREE char *copy = strdup(names);
+	char *copy = strdup(names);
 
 	for (char *rest = copy; rest;)
 		rule(action, strsep(&rest, " "), 0, NULL);
+	free(copy);
 }
 
 void filter_print(void)
