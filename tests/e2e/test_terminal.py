@@ -1,5 +1,6 @@
 """On a terminal, the wrapper is invisible and the task cannot reach past the screen."""
 
+import os
 import pytest
 
 from driver import wait_until
@@ -196,3 +197,17 @@ def test_closing_the_terminal_hangs_up_on_the_command(vault, screen, setup):
     screen.expect("started")
     screen.close()
     wait_until((vault.workspace / "hung-up").exists, "the hang-up")
+
+
+def test_a_command_that_outlives_its_terminal_gets_no_flood_of_keys(vault):
+    ours, theirs = os.openpty()
+    count_ends = "while :; do read line; echo; done"
+    script = "echo started; read line; stty -echoctl"
+    script += f"; timeout --foreground 0.3 sh -c '{count_ends}' >keys"
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    process = vault.start("exec", "--", "sh", "-c", script, **streams)
+    os.close(theirs)
+    assert os.read(ours, 100).startswith(b"started")
+    os.close(ours)
+    process.wait(60)
+    assert len((vault.workspace / "keys").read_bytes()) <= 1

@@ -29,6 +29,7 @@ struct terminal {
 	bool active, wants_raw, raw, keystroke;
 	int64_t waited, asked_at;
 	struct buffer keys, typed;
+	bool hung_up; /* the caller's terminal is gone, and would be readable for ever */
 };
 
 static int caller_fd(const struct terminal *terminal)
@@ -74,7 +75,7 @@ static void retry_soon(struct terminal *terminal)
 
 static void listen_for_keys(struct terminal *terminal)
 {
-	if (terminal->active)
+	if (terminal->active && !terminal->hung_up)
 		event_add(terminal->keys.len ? terminal->room_watcher : terminal->key_watcher,
 			  NULL);
 }
@@ -185,8 +186,8 @@ static void on_keys(evutil_socket_t fd, short what UNUSED, void *context)
 	} else {
 		send_line(terminal);
 	}
-	bool hung_up = got < 0 || (got == 0 && fd_is_ready(fd, 0));
-	if (!hung_up)
+	terminal->hung_up = got <= 0 && fd_is_ready(fd, 0);
+	if (got >= 0)
 		listen_for_keys(terminal);
 }
 
