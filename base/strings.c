@@ -23,6 +23,22 @@ bool strings_contain(const struct strings *list, const char *text)
 	return false;
 }
 
+static int by_text(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void strings_sort(struct strings *list)
+{
+	if (list->count)
+		qsort(list->items, list->count, sizeof *list->items, by_text);
+}
+
+bool sorted_strings_contain(const struct strings *list, const char *text)
+{
+	return list->count && bsearch(&text, list->items, list->count, sizeof text, by_text);
+}
+
 bool strings_match(const struct strings *globs, const char *text)
 {
 	FOR_EACH_STRING (glob, globs)

@@ -21,6 +21,8 @@ struct strings strings_none(void);
 /* Adds a copy of text. */
 void strings_add(struct arena *arena, struct strings *list, const char *text);
 bool strings_contain(const struct strings *list, const char *text);
+void strings_sort(struct strings *list);
+bool sorted_strings_contain(const struct strings *list, const char *text);
 /* Whether text matches any of the shell patterns. */
 bool strings_match(const struct strings *globs, const char *text);
 struct strings strings_split(struct arena *arena, const char *text, const char *separators);

@@ -9,7 +9,7 @@
 
 #define ASIDE ".untrusted"
 
-enum { GIT_DIRECTORIES_MAX = 512, NOTES_MAX = 20 };
+enum { NOTES_MAX = 20 };
 
 /* Names at the top of a tree that editors, agents and shells obey unasked. Ends with NULL. */
 static const char *const guarded_settings[] = {
@@ -27,26 +27,40 @@ static bool exists(struct arena *arena, const char *directory, const char *name)
 	return status_without_links(path_join(arena, directory, name), &(struct stat){0});
 }
 
-/* The repository, with those of its worktrees and submodules. */
-static struct strings git_directories(struct arena *arena, const char *repository)
+static void add_if_directory(struct arena *arena, struct strings *list, const char *path)
+{
+	struct stat status;
+
+	if (status_without_links(path, &status) && S_ISDIR(status.st_mode))
+		strings_add(arena, list, path);
+}
+
+/* The repository, with those of its worktrees and submodules. Past the limit, only some. */
+static struct strings git_directories(struct baseline *baseline, struct arena *arena,
+				      const char *repository)
 {
 	struct strings found = {0}, pending = {0};
+	bool is_crowded = false;
 
 	strings_add(arena, &pending, repository);
-	for (size_t i = 0; i < pending.count && i < GIT_DIRECTORIES_MAX; i++) {
+	for (size_t i = 0; i < pending.count && !is_crowded; i++) {
 		const char *path = pending.items[i];
 		/* A submodule's name may have slashes, so its directory may lie deeper. */
-		const bool is_git = i == 0 || exists(arena, path, "HEAD");
-		if (is_git)
+		if (i == 0 || exists(arena, path, "HEAD")) {
 			strings_add(arena, &found, path);
-		const struct listing inside = list_directory(arena, path);
-		for (size_t j = 0; j < inside.count; j++) {
-			const char *child = inside.entries[j].path, *name = path_name(child);
-			if (inside.entries[j].type == DT_DIR &&
-			    (!is_git || equal(name, "worktrees") || equal(name, "modules")))
-				strings_add(arena, &pending, child);
+			add_if_directory(arena, &pending, path_join(arena, path, "worktrees"));
+			add_if_directory(arena, &pending, path_join(arena, path, "modules"));
+		} else {
+			const struct listing inside = list_directory(arena, path);
+			for (size_t j = 0; j < inside.count; j++)
+				if (inside.entries[j].type == DT_DIR)
+					strings_add(arena, &pending, inside.entries[j].path);
+			is_crowded = inside.count == LISTING_MAX;
 		}
+		is_crowded |= pending.count > GIT_DIRECTORIES_MAX;
 	}
+	if (is_crowded)
+		baseline->crowded = repository;
 	return found;
 }
 
@@ -62,6 +76,13 @@ static void record_file(struct baseline *baseline, const char *path, bool with_c
 		path, arena_copy(baseline->arena, contents.bytes, contents.len), contents.len};
 }
 
+static int by_path(const void *first, const void *second)
+{
+	const struct known_file *a = first, *b = second;
+
+	return strcmp(a->path, b->path);
+}
+
 void baseline_record(struct baseline *baseline)
 {
 	struct arena *arena = baseline->arena;
@@ -70,21 +91,26 @@ void baseline_record(struct baseline *baseline)
 		for (const char *const *name = guarded_settings; *name; name++)
 			record_file(baseline, path_join(arena, tree, *name), false);
 	FOR_EACH_STRING (repository, &baseline->repositories) {
-		const struct strings directories = git_directories(arena, repository);
+		const struct strings directories = git_directories(baseline, arena, repository);
 		record_file(baseline, repository, false);
 		FOR_EACH_STRING (directory, &directories)
-			for (size_t i = 0; i < COUNT_OF(git_files); i++)
-				record_file(baseline, path_join(arena, directory, git_files[i]),
-					    true);
+			strings_add(arena, &baseline->git_directories, directory);
 	}
+	FOR_EACH_STRING (directory, &baseline->git_directories)
+		for (size_t i = 0; i < COUNT_OF(git_files); i++)
+			record_file(baseline, path_join(arena, directory, git_files[i]), true);
+	strings_sort(&baseline->git_directories);
+	if (baseline->file_count)
+		qsort(baseline->files, baseline->file_count, sizeof *baseline->files, by_path);
 }
 
 static const struct known_file *known(const struct baseline *baseline, const char *path)
 {
-	for (size_t i = 0; i < baseline->file_count; i++)
-		if (equal(baseline->files[i].path, path))
-			return &baseline->files[i];
-	return NULL;
+	const struct known_file wanted = {.path = path};
+
+	if (!baseline->file_count)
+		return NULL;
+	return bsearch(&wanted, baseline->files, baseline->file_count, sizeof wanted, by_path);
 }
 
 static void note(struct baseline *baseline, const char *line)
@@ -247,24 +273,33 @@ static void restore_git_file(struct baseline *baseline, const char *path)
 		restore_config(baseline, path, was, &text, readable);
 }
 
+static void restore_git_directory(struct baseline *baseline, const char *directory)
+{
+	AUTO(arena) arena = {0};
+	AUTO_FD searchable = open_parent(&arena, path_join(&arena, directory, "HEAD"));
+
+	for (size_t i = 0; searchable >= 0 && i < COUNT_OF(git_files); i++)
+		restore_git_file(baseline, path_join(&arena, directory, git_files[i]));
+}
+
 void baseline_restore_git(struct baseline *baseline)
 {
 	AUTO(arena) arena = {0};
 	struct stat status;
 
+	/* First those that were there, since the task can hide them from the search. */
+	FOR_EACH_STRING (directory, &baseline->git_directories)
+		restore_git_directory(baseline, directory);
+	baseline->crowded = NULL;
 	FOR_EACH_STRING (repository, &baseline->repositories) {
 		if (!status_without_links(repository, &status))
 			continue;
 		if (!S_ISDIR(status.st_mode) && !known(baseline, repository))
 			set_aside(baseline, repository, "the task redirected git with", NULL);
-		const struct strings directories = git_directories(&arena, repository);
-		FOR_EACH_STRING (directory, &directories) {
-			AUTO_FD searchable =
-				open_parent(&arena, path_join(&arena, directory, "HEAD"));
-			for (size_t i = 0; searchable >= 0 && i < COUNT_OF(git_files); i++)
-				restore_git_file(baseline,
-						 path_join(&arena, directory, git_files[i]));
-		}
+		const struct strings directories = git_directories(baseline, &arena, repository);
+		FOR_EACH_STRING (directory, &directories)
+			if (!sorted_strings_contain(&baseline->git_directories, directory))
+				restore_git_directory(baseline, directory);
 	}
 }
 
@@ -282,17 +317,19 @@ void baseline_restore(struct baseline *baseline)
 		}
 	}
 	baseline_restore_git(baseline);
-	/* A flood of new directories could have kept the search from reaching these. */
-	for (size_t i = 0; i < baseline->file_count; i++)
-		if (starts_with(path_name(baseline->files[i].path), "config") &&
-		    !strings_contain(&baseline->repositories, baseline->files[i].path))
-			restore_git_file(baseline, baseline->files[i].path);
+	if (baseline->crowded)
+		strings_add(baseline->arena, &baseline->undone,
+			    arena_printf(&arena,
+					 "the task left too many directories to check in %s; look "
+					 "through modules/ and worktrees/ there before you run git",
+					 baseline->crowded));
 }
 
 void baseline_put(struct buffer *out, const struct baseline *baseline)
 {
 	wire_put_strings(out, &baseline->trees);
 	wire_put_strings(out, &baseline->repositories);
+	wire_put_strings(out, &baseline->git_directories);
 	wire_put_number(out, (int64_t)baseline->file_count);
 	for (size_t i = 0; i < baseline->file_count; i++) {
 		wire_put_text(out, baseline->files[i].path);
@@ -304,6 +341,7 @@ bool baseline_take(struct wire *in, struct baseline *baseline)
 {
 	baseline->trees = wire_strings(in, baseline->arena);
 	baseline->repositories = wire_strings(in, baseline->arena);
+	baseline->git_directories = wire_strings(in, baseline->arena);
 	for (int64_t left = wire_number(in); left > 0 && !in->malformed; left--) {
 		struct known_file *file =
 			ARENA_PUSH(baseline->arena, baseline->files, baseline->file_count);

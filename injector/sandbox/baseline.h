@@ -3,6 +3,9 @@
 
 #include "base/wire.h"
 
+/* In one repository: those of submodules and worktrees, and the ones that lead to them. */
+enum { GIT_DIRECTORIES_MAX = 1000 };
+
 struct known_file {
 	const char *path;
 	const char *bytes;
@@ -11,11 +14,13 @@ struct known_file {
 
 struct baseline {
 	struct arena *arena;
-	struct strings trees;        /* writable directories, whose settings are guarded */
-	struct strings repositories; /* git directories, present or not */
-	struct known_file *files;    /* what was there, with the contents of git's own */
+	struct strings trees;           /* writable directories, whose settings are guarded */
+	struct strings repositories;    /* git directories, present or not */
+	struct strings git_directories; /* with submodules' and worktrees'; sorted */
+	struct known_file *files;       /* what was there, with git's contents; sorted */
 	size_t file_count;
 	struct strings undone; /* lines for the user */
+	const char *crowded;   /* a repository past GIT_DIRECTORIES_MAX, at the last look */
 };
 
 /* Notes what is in the trees and repositories now. */

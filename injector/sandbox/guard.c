@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <sys/file.h>
+#include <sys/param.h>
 
 #include "base/io.h"
 #include "base/text.h"
@@ -11,12 +12,13 @@
 
 #define RECORD_PREFIX "guard-"
 
-enum { RECORD_MAX = 64 * 1024 * 1024 };
+enum { RECORD_MAX = 64 * 1024 * 1024, RESTS_FOR_EACH_CHECK = 9 };
 
 struct guard {
 	struct baseline baseline;
 	const char *record_path;
 	int record; /* locked for as long as the supervisor lives */
+	int64_t next_check;
 };
 
 static void restore_and_tell(struct baseline *baseline)
@@ -219,6 +221,16 @@ static void choose_places(struct view *view, struct baseline *baseline)
 		strings_add(arena, &baseline->repositories, shared);
 }
 
+static int check_crowding(const struct baseline *baseline, struct error *err)
+{
+	if (!baseline->crowded)
+		return 0;
+	return fail(err, E2BIG,
+		    "sandbox workspace guard: %s has over %d directories of submodules and "
+		    "worktrees, too many to watch; remove unused ones, or work inside a submodule",
+		    baseline->crowded, GIT_DIRECTORIES_MAX);
+}
+
 int guard_open(struct view *view, struct guard **out, struct error *err)
 {
 	struct guard *guard = arena_alloc(view->arena, 1, sizeof *guard);
@@ -232,22 +244,30 @@ int guard_open(struct view *view, struct guard **out, struct error *err)
 	baseline->arena = view->arena;
 	choose_places(view, baseline);
 	baseline_record(baseline);
+	TRY(check_crowding(baseline, err));
 	for (size_t i = 0; i < baseline->file_count; i++) {
 		if (baseline->files[i].len > GIT_CONFIG_MAX)
-			return fail(
-				err, EFBIG,
-				"sandbox workspace guard: %s is over 1 MiB, too large to watch; "
-				"shorten it",
-				baseline->files[i].path);
+			return fail(err, EFBIG,
+				    "sandbox workspace guard: %s is over %s, too large to watch; "
+				    "shorten it",
+				    baseline->files[i].path, format_limit(GIT_CONFIG_MAX).text);
 		protect_known(view, baseline, &baseline->files[i]);
 	}
 	*out = guard;
 	return keep_record(guard, state, err);
 }
 
-void guard_check(struct guard *guard)
+int guard_check(struct guard *guard, struct error *err)
 {
+	const int64_t start = clock_monotonic();
+
+	if (start < guard->next_check)
+		return 0;
 	baseline_restore_git(&guard->baseline);
+	/* Hundreds of submodules would otherwise keep the supervisor from its other work. */
+	const int64_t end = clock_monotonic();
+	guard->next_check = end + MIN((end - start) * RESTS_FOR_EACH_CHECK, SECOND);
+	return check_crowding(&guard->baseline, err);
 }
 
 void guard_free(struct guard *guard)

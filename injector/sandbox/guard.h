@@ -11,8 +11,8 @@ struct guard;
  */
 int guard_open(struct view *view, struct guard **out, struct error *err);
 
-/* While the task runs. */
-void guard_check(struct guard *guard);
+/* While the task runs. If it fails, the task must end. */
+int guard_check(struct guard *guard, struct error *err);
 
 /* Once the task is dead: undoes the rest, and tells the user. */
 void guard_free(struct guard *guard);

@@ -83,9 +83,12 @@ static void patrol_covers(struct sandbox *sandbox)
 void patrol(struct sandbox *sandbox)
 {
 	const struct policy *policy = sandbox->view.plan->policy;
+	struct error err;
 
 	if (policy->cpu.set || policy->memory.set || policy->pids.set)
 		patrol_limits(sandbox, false);
 	patrol_covers(sandbox);
-	guard_check(sandbox->guard);
+	if (guard_check(sandbox->guard, &err) < 0)
+		watch_end(sandbox, "guard", STATUS_KILLED,
+			  arena_printf(&sandbox->arena, "the task was ended: %s", err.message));
 }

@@ -66,11 +66,6 @@ int holding_load(struct store *store, const char *agent, const char *name, struc
 		    is_safe_to_show ? name : "of that name", agent);
 }
 
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 int holding_names(struct store *store, const char *agent, bool defaults_only, struct arena *arena,
 		  struct strings *out, struct error *err)
 {
@@ -81,8 +76,7 @@ int holding_names(struct store *store, const char *agent, bool defaults_only, st
 		TRY(record_names(store, &named_type, prefix, arena, out, err));
 	for (size_t i = 0; i < out->count; i++)
 		out->items[i] += strlen(prefix);
-	if (out->count)
-		qsort(out->items, out->count, sizeof *out->items, by_text);
+	strings_sort(out);
 	return 0;
 }
 

@@ -192,6 +192,41 @@ def test_a_git_configuration_too_large_to_watch_is_refused_and_kept(repository):
     assert len(config.read_text()) == len(text) and "over 1 MiB" in message
 
 
+def add_submodules(count: int, under: str = "") -> str:
+    names = f"seq -f .git/modules/{under}m%g {count}"
+    return f"{names} | xargs mkdir -p; {names} | sed 's,$,/HEAD,' | xargs touch"
+
+
+def test_every_submodule_within_the_limit_is_watched(repository):
+    repository.host("sh", "-c", add_submodules(998))
+    repository.sh("for m in .git/modules/*; do echo ../x >$m/commondir; done")
+    assert len(list(repository.workspace.glob(".git/modules/*/commondir.untrusted"))) == 998
+
+
+@pytest.mark.parametrize("counts", [[999], [2000], [600, 600]], ids=str)
+def test_a_repository_past_the_limit_is_refused(repository, counts):
+    for number, count in enumerate(counts):
+        repository.host("sh", "-c", add_submodules(count, "deeper/" * number))
+    assert "over 1000 directories" in repository.fails("exec", "touch", "ran")
+    assert not (repository.workspace / "ran").exists()
+
+
+def test_a_task_that_passes_the_limit_is_ended_and_hides_nothing(repository):
+    repository.host("sh", "-c", add_submodules(1, "a/b/"))
+    planted = repository.workspace / ".git/modules/a/b/m1/commondir"
+    flood = "seq -f .git/modules/x%g 1100 | xargs mkdir"
+    errors = repository.sh(f"echo ../x >{planted}; {flood}; sleep 600", status=137).stderr
+    assert "over 1000 directories" in errors and "before you run git" in errors
+    assert not planted.exists()
+
+
+def test_a_submodule_cannot_be_hidden_from_the_search(repository):
+    repository.host("sh", "-c", add_submodules(1))
+    planted = repository.workspace / ".git/modules/m1/commondir"
+    repository.sh(f"chmod a-r .git/modules; echo ../x >{planted}")
+    assert not planted.exists()
+
+
 def test_restored_configuration_is_no_more_public_than_before(repository):
     config = repository.workspace / ".git/config"
     config.chmod(0o600)

@@ -69,11 +69,6 @@ static void put_normalised_path(const char *path, struct arena *arena, struct bu
 		buffer_append_text(out, "/");
 }
 
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static void put_query(const char *query, struct arena *arena, struct buffer *out)
 {
 	struct strings pairs = {0};
@@ -89,7 +84,7 @@ static void put_query(const char *query, struct arena *arena, struct buffer *out
 	}
 	if (pairs.count == 0)
 		return;
-	qsort(pairs.items, pairs.count, sizeof *pairs.items, by_text);
+	strings_sort(&pairs);
 	char *joined = strings_join(arena, &pairs, "&");
 	for (char *space = joined; (space = strchr(space, ' '));)
 		*space = '=';
@@ -107,8 +102,7 @@ static struct strings header_names(const struct sigv4_request *request, struct a
 		if (!strings_contain(&names, name))
 			strings_add(arena, &names, name);
 	}
-	if (names.count > 0)
-		qsort(names.items, names.count, sizeof *names.items, by_text);
+	strings_sort(&names);
 	return names;
 }
 
