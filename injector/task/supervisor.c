@@ -201,7 +201,8 @@ static int launch(struct supervisor *supervisor, struct error *err)
 		delivery_command(&supervisor->delivery, supervisor->preset.argv.items);
 	TRY(sandbox_run(supervisor->sandbox, &command, events, &supervisor->sandbox_handlers, err));
 	delivery_cleanup(&supervisor->delivery);
-	if (foresight_expects_network(&supervisor->sandbox_plan))
+	supervisor->expects_network = foresight_expects_network(&supervisor->sandbox_plan);
+	if (supervisor->expects_network)
 		broker_load_early(supervisor->broker);
 	return relay_start(supervisor->relay, err);
 }
@@ -211,7 +212,8 @@ static void watch(struct supervisor *supervisor)
 	while (!supervisor->sandbox_ended)
 		event_base_loop(supervisor->events, EVLOOP_ONCE);
 	event_release(&supervisor->timeout);
-	foresight_learn(&supervisor->sandbox_plan, broker_was_needed(supervisor->broker));
+	if (broker_was_needed(supervisor->broker) != supervisor->expects_network)
+		foresight_learn(&supervisor->sandbox_plan, !supervisor->expects_network);
 	control_free(TAKE(supervisor->control));
 	ssh_free(TAKE(supervisor->ssh));
 	if (equal(supervisor->reason, "exit")) {

@@ -32,6 +32,7 @@ struct supervisor {
 	struct sandbox *sandbox;
 	struct relay *relay;
 	struct broker *broker;
+	bool expects_network;
 	struct broker_handlers broker_handlers;
 	struct sandbox_handlers sandbox_handlers;
 	struct ssh *ssh; /* NULL without SSH keys; its listener follows the broker's */
