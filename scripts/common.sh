@@ -60,11 +60,12 @@ install_packages() {
 		grep -qxF "${wanted//|/$'\n'}" <<<"$installed" || lacking+=("$wanted")
 	done
 	((${#lacking[@]})) || return 0
-	say "Installing ${lacking[*]}"
+	say "Some packages are missing; updating the list of packages"
 	as_root apt-get -qq update
 	for wanted in "${lacking[@]}"; do
 		missing+=("$(first_offered "$wanted")")
 	done
+	say "Installing ${missing[*]}"
 	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
 		install --no-install-recommends "${missing[@]}" >/dev/null
 	disable_new_servers "${missing[@]}"
