@@ -48,7 +48,7 @@ static int limit_captured_output(const struct policy *asked, struct policy *opti
 	options->max_output = amount_of(MIN(limit, CAPTURED_OUTPUT_MAX));
 	if (amount_or(asked->max_output, 0) > CAPTURED_OUTPUT_MAX)
 		return fail(err, EINVAL, "collected output is limited to %s; lower --max-output",
-			    format_size(CAPTURED_OUTPUT_MAX).text);
+			    format_limit(CAPTURED_OUTPUT_MAX).text);
 	return 0;
 }
 

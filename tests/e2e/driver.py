@@ -43,6 +43,9 @@ class Vault:
         self.wrapper: list[str] = []  # a command that vault runs under
         self.started = []
 
+    def is_sanitized(self) -> bool:
+        return b"__asan_init" in self.program.read_bytes()
+
     def own(self, path: Path) -> Path:
         if self.uid != os.geteuid():
             os.chown(path, self.uid, self.uid, follow_symlinks=False)

@@ -33,6 +33,10 @@ def descendants(pid: int) -> list[int]:
     return children + [pid for child in children for pid in descendants(child)]
 
 
+def descendants_named(pid: int, name: str) -> list[int]:
+    return [pid for pid in descendants(pid) if Path(f"/proc/{pid}/comm").read_text() == f"{name}\n"]
+
+
 def is_alive(pid: int) -> bool:
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] not in "ZX"

@@ -163,7 +163,7 @@ def test_requests_that_wait_count_for_the_memory_that_they_take(vault, models):
     caller = Caller(vault)
     replies = vault.write("replies", "")
     caller.send(f"curl -s {MESSAGES} {TOKEN} -d @request >>replies & " * 5)
-    assert "requests under way hold 256M" in wait_until(replies.read_text)
+    assert "requests under way hold 256 MiB" in wait_until(replies.read_text)
 
 
 def test_a_prompt_that_masking_makes_too_large_is_refused(vault, models, claude):

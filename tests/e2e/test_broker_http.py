@@ -12,7 +12,7 @@ import pytest
 
 from caller import BEARER, HOST, KEY, keyed_caller
 from driver import wait_until
-from running_task import descendants
+from running_task import descendants_named
 
 MIB = 1 << 20
 HEAD = f"HTTP/1.1\r\nHost: {HOST}\r\nx-api-key: $KEY\r\n"
@@ -25,12 +25,9 @@ def caller(vault, standin):
 
 
 def broker_status(caller) -> dict[str, str]:
-    for pid in descendants(caller.process.pid):
-        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-        status = dict(line.split(":\t", 1) for line in lines if ":\t" in line)
-        if status["Name"] == "vault-broker":
-            return status
-    raise AssertionError("no broker is running")
+    (pid,) = descendants_named(caller.process.pid, "vault-broker")
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return dict(line.split(":\t", 1) for line in lines if ":\t" in line)
 
 
 def statuses(replies: str) -> list[int]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from driver import wait_until
-from running_task import RunningTask, descendants, is_alive, memory_of
+from running_task import RunningTask, descendants_named, is_alive, memory_of
 
 HOST, KEY = "api.example.com", "made-up-key-Vq7Tz2Lm9Xc4"
 CALL = f'curl -sf https://{HOST}/ -H "x-api-key: $KEY"'
@@ -20,8 +20,7 @@ def keyed(vault, standin):
 
 
 def brokers(task) -> list[int]:
-    names = {pid: Path(f"/proc/{pid}/comm").read_text() for pid in descendants(task.process.pid)}
-    return [pid for pid, name in names.items() if name == "vault-broker\n"]
+    return descendants_named(task.process.pid, "vault-broker")
 
 
 def with_waiting_broker(vault) -> tuple[RunningTask, int]:

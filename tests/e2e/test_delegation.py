@@ -164,6 +164,19 @@ def test_fan_out_has_a_limit(vault):
     assert "at most 32 sub-tasks" in vault.sh(script, status=125).stderr
 
 
+def test_a_tree_has_a_limit(vault):
+    vault.write("leaf", '#!/bin/sh\ntouch "up-$VAULT_TASK"; exec sleep 600\n', mode=0o755)
+    script = """
+        for i in 1 2 3 4; do
+            vault exec -- sh -c 'for i in $(seq 31); do vault exec ./leaf & done; ./leaf' &
+        done
+        until [ "$(ls up-* 2>/dev/null | wc -l)" = 128 ]; do sleep 0.05; done
+        vault exec true
+    """
+    assert "at most 128 sub-tasks" in vault.sh(script, status=125).stderr
+    assert vault.json("ps") == []
+
+
 def test_the_socket_survives_nonsense(vault):
     script = """if True:
         import os, socket, struct

@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from desktop import Desktop
+from desktop import PASSWORD, Desktop
 from prompts import Conversation
 
 pytestmark = pytest.mark.skipif(
@@ -36,6 +36,17 @@ def test_a_locked_keyring_is_called_locked(user, desktop):
     desktop.lock()
     assert "keyring is locked" in user.fails("list")
     assert "keyring is locked" in user.fails("init", env={"VAULT_DIR": user.home / "second"})
+
+
+def test_unlock_shows_the_keyrings_own_dialog(user, desktop):
+    user.run("init")
+    desktop.lock()
+    desktop.start_prompter()
+    unlocking = user.start("unlock")
+    desktop.answer_dialog(PASSWORD)
+    assert unlocking.wait(60) == 0, unlocking.stderr.read()
+    user.run("lock")
+    user.run("list")
 
 
 def test_another_keyring_lacks_the_key_and_the_recovery_key_works(user, desktop):

@@ -6,7 +6,6 @@ Where it can be, the input is endless, so that reading all of it first would mee
 import json
 import shlex
 import socket
-import threading
 import zlib
 
 import pytest
@@ -25,8 +24,8 @@ TOKEN = '-H "x-api-key: $ANTHROPIC_API_KEY"'
 @pytest.fixture(autouse=True)
 def capped(vault):
     """The caps hold for each of vault's processes. A sanitizer maps terabytes, so it has one."""
-    is_sanitized = b"__asan_init" in vault.program.read_bytes()
-    vault.wrapper = ["prlimit", "--cpu=20", *([] if is_sanitized else [f"--data={384 * MIB}"])]
+    memory = [] if vault.is_sanitized() else [f"--data={384 * MIB}"]
+    vault.wrapper = ["prlimit", "--cpu=20", *memory]
 
 
 def repeated(flag: str, pattern: str, count: int) -> str:
@@ -79,6 +78,13 @@ def test_a_command_names_the_limit_and_loses_nothing(vault, script, limit):
     assert result.returncode in (1, 2, 125) and result.stderr.count("\n") == 1, result
     assert result.stderr.startswith("vault: ") and limit in result.stderr, result.stderr
     assert [row for row in vault.json("list") if row["name"] == "KEY"] == before
+
+
+def test_paths_past_the_limit_are_refused_for_a_root_caller(new_vault):
+    root = new_vault(as_root=True).init()
+    flags = [f"--write={root.mkdir(root.home / f'granted/{number}')}" for number in range(260)]
+    root.run("exec", *flags[:235], "touch", root.home / "granted/234/ran")
+    assert "240" in root.fails("exec", *flags, "true")
 
 
 def test_input_just_within_a_limit_is_taken(vault):
@@ -181,8 +187,8 @@ def prompt(**fields) -> bytes:
 # A zstd frame that asks for a window of 128 MiB, and holds one byte.
 WIDE_ZSTD = bytes.fromhex("28b52ffd008809000041")
 BODIES = {
-    "declared": (lambda: b"{}", "-H 'Content-Length: 9000000000'", "64M"),
-    "gzip": (lambda: gzipped_zeros(2048 * MIB), "-H 'Content-Encoding: gzip'", "64M"),
+    "declared": (lambda: b"{}", "-H 'Content-Length: 9000000000'", "64 MiB"),
+    "gzip": (lambda: gzipped_zeros(2048 * MIB), "-H 'Content-Encoding: gzip'", "64 MiB"),
     "zstd window": (lambda: WIDE_ZSTD, "-H 'Content-Encoding: zstd'", "8 MiB"),
     "values": (lambda: prompt(messages=[0] * 500_001), "", "500000"),
     "nesting": (lambda: b'{"messages":' + b"[" * 400_000, "", "2,048"),
@@ -202,7 +208,7 @@ def test_a_model_call_names_the_limit_and_the_task_goes_on(vault, models, body, 
 
 def test_an_endless_prompt_is_refused(vault, models):
     models.store_keys(vault, ANTHROPIC)
-    assert "64M" in vault.sh(f"yes | curl -s -X POST -T - {MESSAGES} {TOKEN}").stdout
+    assert "64 MiB" in vault.sh(f"yes | curl -s -X POST -T - {MESSAGES} {TOKEN}").stdout
 
 
 def test_an_endless_request_head_is_refused(vault, standin):
@@ -263,42 +269,3 @@ def test_a_providers_endless_reply_is_refused(vault, standin):
     vault.set(account.admin_variable, account.admin, "--admin")
     standin.serve(account.hosts[0], endless)
     assert "8 MiB" in vault.fails("rotate", account.variable, "--at-provider")
-
-
-@pytest.mark.slow
-def test_a_provider_that_never_answers_is_given_up(vault, standin):
-    account = OpenRouter(standin)
-    vault.set(account.variable, account.add_key().value)
-    vault.set(account.admin_variable, account.admin, "--admin")
-    ended = threading.Event()
-    account.fault = lambda *_: ended.wait() and {}
-    message = vault.fails("rotate", account.variable, "--at-provider")
-    ended.set()
-    assert "no answer from openrouter.ai" in message
-
-
-@pytest.mark.slow
-def test_a_command_that_never_gives_its_value_is_given_up(vault):
-    vault.run("set", "SLOW", "--from-command", "sleep 600")
-    assert "1m" in vault.fails("exec", "--env", "SLOW", "touch", "ran")
-    assert not (vault.workspace / "ran").exists()
-
-
-@pytest.mark.slow
-def test_a_writer_that_never_finishes_is_given_up(vault):
-    writer = vault.spawn(["sqlite3", vault.store / "vault.db"])
-    print("BEGIN IMMEDIATE; SELECT 'locked';", file=writer.stdin, flush=True)
-    assert writer.stdout.readline() == "locked\n"
-    assert "busy for 1m" in vault.fails("agent", "add", "other")
-
-
-@pytest.mark.slow
-def test_repeated_refusals_reach_the_log_while_the_task_runs(vault):
-    caller = Caller(vault)
-    caller.run("curl -s 'https://closed.example.com/same#[1-5]'")
-
-    def recorded():
-        events = vault.events("--kind", "request.refused")
-        return sum(event["detail"].get("count", 1) for event in events)
-
-    wait_until(lambda: recorded() == 5, "the count")

@@ -1,6 +1,7 @@
 """Signing in to a real sshd with a key that stays outside the sandbox."""
 
 import os
+import signal
 import socket
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 import isolation
 from driver import wait_until
+from running_task import descendants_named, is_alive
 
 pytestmark = pytest.mark.skipif(not os.path.exists("/usr/sbin/sshd"), reason="needs sshd")
 
@@ -59,18 +61,6 @@ def key(vault):
     start_server(vault, HOST, "127.0.0.5")
     vault.set("DEPLOY", key.read_text(), "--auth", "ssh", "--host", HOST)
     return key
-
-
-def agents_of(process):
-    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    return [pid for pid in children if Path(f"/proc/{pid}/comm").read_text() == "ssh-agent\n"]
-
-
-def has_ended(pid):
-    try:
-        return ") Z" in Path(f"/proc/{pid}/stat").read_text()
-    except OSError:
-        return True
 
 
 def start_logins(vault, *flags):
@@ -134,13 +124,37 @@ def test_rotation_and_limits_reach_a_running_task(vault, key):
 def test_the_agent_dies_with_the_task(vault, key, ending):
     task, sign_in = start_logins(vault)
     assert sign_in() == 0
-    (agent,) = agents_of(task)
+    (agent,) = descendants_named(task.pid, "ssh-agent")
     if ending == "revoke":
         vault.run("revoke", "--secret", "DEPLOY")
     else:
         task.kill()
-    wait_until(lambda: has_ended(agent), "the agent's end")
+    wait_until(lambda: not is_alive(agent), "the agent's end")
     assert not list((vault.store / "ssh").iterdir())
+
+
+@pytest.mark.slow
+def test_an_agent_that_never_answers_is_replaced(vault, key):
+    task, sign_in = start_logins(vault)
+    assert sign_in() == 0
+    (agent,) = descendants_named(task.pid, "ssh-agent")
+    os.kill(agent, signal.SIGSTOP)
+    assert sign_in() == 255 and not is_alive(agent)
+    assert sign_in() == 0
+    assert "ssh-agent did not answer" in task.communicate()[1]
+
+
+def test_connections_past_the_limit_are_closed(vault, key):
+    program = """
+import os, socket
+lines = [socket.socket(socket.AF_UNIX) for _ in range(65)]
+for line in lines:
+    line.connect(os.environ["SSH_AUTH_SOCK"])
+lines[63].sendall(bytes.fromhex("000000010b"))
+print(b"ssh-ed25519" in lines[63].recv(999), lines[64].recv(1))
+"""
+    vault.write("crowd.py", program)
+    assert vault.sh(f"python3 crowd.py && {LOGIN} {HOST} true").stdout == "True b''\n"
 
 
 def test_an_unknown_host_and_a_passphrase_are_explained(vault):

@@ -91,7 +91,7 @@ def test_a_value_in_place_of_a_name_stays_off_the_record(vault):
 def test_a_generous_limit_from_above_does_not_forbid_collecting_output(vault):
     vault.run("agent", "set", "default", "--max-output", "1G")
     assert json.loads(vault.run("exec", "--json", "echo", "hi").stdout)["stdout"] == "hi\n"
-    assert "64M" in vault.run("exec", "--json", "--max-output", "65M", "true", status=125).stdout
+    assert "64 MiB" in vault.run("exec", "--json", "--max-output", "65M", "true", status=125).stdout
 
 
 @pytest.mark.parametrize("ending", ["cancelled", "killed"])

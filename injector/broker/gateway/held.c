@@ -36,11 +36,11 @@ int held_check_size(struct client *client)
 		return object(
 			&exchange->objection, PAYLOAD_TOO_LARGE, "size",
 			"a body that is metered, masked or approved may have at most %s; send less",
-			format_size(BODY_MAX).text);
+			format_limit(BODY_MAX).text);
 	if (gateway->bodies_held > BODIES_MAX)
 		return object(&exchange->objection, TOO_MANY_REQUESTS, "size",
 			      "requests under way hold %s; try again when they end",
-			      format_size(BODIES_MAX).text);
+			      format_limit(BODIES_MAX).text);
 	return 0;
 }
 
