@@ -2,7 +2,7 @@
 masker = declare_dependency(
   link_with: static_library(
     'masker',
-    files('mask/decoder.c', 'mask/encodings.c', 'mask/escape.c', 'mask/json.c'),
+    files('mask/binary.c', 'mask/decoder.c', 'mask/encodings.c', 'mask/escape.c', 'mask/json.c'),
     files('mask/masker.c', 'mask/matcher.c', 'mask/parts.c', 'mask/sieve.c'),
     dependencies: base,
   ),

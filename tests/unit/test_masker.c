@@ -299,6 +299,36 @@ TEST(binary_data_passes_unchanged)
 	assert_memory_equal(out.bytes, data.bytes, data.len);
 }
 
+/* Pieces of one byte are never taken for binary data, so they show what a full search finds. */
+TEST(a_secret_amid_binary_data_is_found_as_in_text)
+{
+	for (uint64_t round = 0, seed = 7; round < 300; round++) {
+		AUTO(buffer) value = random_text("abcXYZ019", 6 + round % 30, &seed);
+		AUTO(buffer) data = {0}, whole = {0};
+		if (round % 7 == 0)
+			value.bytes[random_below(&seed, value.len)] = '\xe9';
+		AUTO(masker) *masker = masker_of(value.bytes);
+		AUTO_FREE char *escaped =
+			xasprintf("%%%02x\033[m%s", value.bytes[0] & 0xff, value.bytes + 1);
+		const char *const words[] = {value.bytes, escaped, value.bytes + 1,
+					     "\\",        "%4",    "\n"};
+		size_t planted = 0;
+		for (int i = 0; i < 20; i++) {
+			AUTO(buffer)
+			filler = random_text("\x80\xc3\xff.", random_below(&seed, 400), &seed);
+			size_t word = random_below(&seed, COUNT_OF(words));
+			buffer_printf(&data, "%s\xff%s", buffer_text(&filler), words[word]);
+			planted += word < 2;
+		}
+		assert_int_equal(masker_apply(masker, data.bytes, data.len, &whole), planted);
+		for (size_t longest = 1; longest < 1000; longest *= 20) {
+			AUTO(buffer)
+			out = mask_in_pieces(masker, data.bytes, data.len, longest, &seed);
+			assert_string_equal(out.bytes, whole.bytes);
+		}
+	}
+}
+
 /* A search that went back over what it had seen would take hours here. */
 TEST(the_largest_value_survives_near_misses_in_small_pieces)
 {
@@ -343,5 +373,6 @@ RUN_TESTS(cmocka_unit_test(escapes_of_any_encoder_are_seen_through),
 	  cmocka_unit_test(overlapping_and_nested_values_agree_with_a_naive_search),
 	  cmocka_unit_test(any_split_of_tangled_escapes_gives_the_same_output),
 	  cmocka_unit_test(binary_data_passes_unchanged),
+	  cmocka_unit_test(a_secret_amid_binary_data_is_found_as_in_text),
 	  cmocka_unit_test(the_largest_value_survives_near_misses_in_small_pieces),
 	  cmocka_unit_test(masked_json_stays_valid))

@@ -7,11 +7,14 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "injector/redact/mask/binary.h"
 #include "injector/redact/mask/decoder.h"
 #include "injector/redact/mask/forms.h"
 
 enum {
 	PIECE_MAX = 16 * 1024, /* so that both searches find the text in the fastest cache */
+	BINARY_MIN = 64,       /* less is not worth leaving the search for */
+	PIECE_AMID_BINARY = 256,
 	RELEASE_MAX = 3,
 };
 
@@ -230,7 +233,7 @@ static void send_until(struct mask_stream *stream, uint64_t end, struct buffer *
 	pass_on(stream, end, out);
 }
 
-static void write_piece(struct mask_stream *stream, const char *bytes, size_t len,
+static void write_piece(struct mask_stream *stream, const void *bytes, size_t len,
 			struct buffer *out)
 {
 	buffer_append(&stream->held.buffer, bytes, len);
@@ -245,6 +248,22 @@ static void write_piece(struct mask_stream *stream, const char *bytes, size_t le
 	stream->held_position = decided;
 }
 
+/* Passes on binary data at the start of the bytes, and returns how much that was. */
+static size_t write_binary(struct mask_stream *stream, const unsigned char *bytes, size_t len,
+			   struct buffer *out)
+{
+	size_t run = MIN(matcher_ascii_minimum(current_matcher(stream->masker)), PIECE_MAX);
+	size_t binary = run >= BINARY_RUN_MIN ? binary_prefix(bytes, len, run) : 0;
+
+	if (binary < BINARY_MIN)
+		return 0;
+	/* One byte outside ASCII ends whatever was begun. The search need not hear of the rest. */
+	size_t head = ascii_prefix(bytes, binary) + 1;
+	write_piece(stream, bytes, head, out);
+	buffer_append(out, bytes + head, binary - head);
+	return binary;
+}
+
 void mask_stream_write(struct mask_stream *stream, const void *bytes, size_t len,
 		       struct buffer *out)
 {
@@ -252,8 +271,14 @@ void mask_stream_write(struct mask_stream *stream, const void *bytes, size_t len
 		buffer_append(out, bytes, len);
 		return;
 	}
-	for (size_t done = 0; done < len; done += PIECE_MAX)
-		write_piece(stream, (const char *)bytes + done, MIN(len - done, PIECE_MAX), out);
+	for (const unsigned char *at = bytes; len > 0;) {
+		size_t binary = write_binary(stream, at, len, out);
+		size_t piece = MIN(len - binary, binary ? PIECE_AMID_BINARY : PIECE_MAX);
+		if (piece)
+			write_piece(stream, at + binary, piece, out);
+		at += binary + piece;
+		len -= binary + piece;
+	}
 }
 
 bool mask_stream_is_holding(const struct mask_stream *stream)

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "injector/redact/mask/binary.h"
 #include "injector/redact/mask/sieve.h"
 #include "injector/redact/masker.h"
 
@@ -36,6 +37,8 @@ struct node {
 struct matcher {
 	struct buffer entries, nodes, unlinked;
 	uint32_t first_nodes[256];
+	size_t shortest;
+	bool is_ascii;
 	struct sieve sieve;
 	size_t edition; /* the number of entries that nodes and sieve were made for */
 };
@@ -55,6 +58,8 @@ struct matcher *matcher_new(void)
 	struct matcher *matcher = xzalloc(sizeof *matcher);
 
 	buffer_append(&matcher->entries, &(struct entry){0}, sizeof(struct entry));
+	matcher->shortest = SIZE_MAX;
+	matcher->is_ascii = true;
 	return matcher;
 }
 
@@ -73,8 +78,16 @@ void matcher_add(struct matcher *matcher, const char *name, const void *bytes, s
 {
 	struct entry entry = {.pattern = {.bytes = bytes, .len = len, .name = name}};
 
-	if (len >= MASK_MIN_LENGTH)
-		buffer_append(&matcher->entries, &entry, sizeof entry);
+	if (len < MASK_MIN_LENGTH)
+		return;
+	buffer_append(&matcher->entries, &entry, sizeof entry);
+	matcher->shortest = MIN(matcher->shortest, len);
+	matcher->is_ascii = matcher->is_ascii && ascii_prefix(bytes, len) == len;
+}
+
+size_t matcher_ascii_minimum(const struct matcher *matcher)
+{
+	return matcher->is_ascii ? matcher->shortest : 0;
 }
 
 static uint32_t find_child(const struct matcher *matcher, uint32_t parent, unsigned char byte)
@@ -152,11 +165,7 @@ static uint32_t step(struct matcher *matcher, uint32_t from, unsigned char byte)
 
 static void rebuild(struct matcher *matcher, size_t count)
 {
-	size_t shortest = SIZE_MAX;
-
-	for (size_t i = 1; i < count; i++)
-		shortest = MIN(shortest, entry_at(matcher, i)->pattern.len);
-	sieve_reset(&matcher->sieve, count, shortest);
+	sieve_reset(&matcher->sieve, count, matcher->shortest);
 	memset(matcher->first_nodes, 0, sizeof matcher->first_nodes);
 	matcher->nodes.len = 0;
 	buffer_append(&matcher->nodes, &(struct node){0}, sizeof(struct node));

@@ -19,6 +19,9 @@ void matcher_free(struct matcher *matcher);
 /* Copies neither bytes nor name. A pattern under MASK_MIN_LENGTH is ignored. */
 void matcher_add(struct matcher *matcher, const char *name, const void *bytes, size_t len);
 
+/* The length of the shortest pattern if all are ASCII, and otherwise 0. */
+size_t matcher_ascii_minimum(const struct matcher *matcher);
+
 /* Where the search of one stream stands. Starts as {0}, and survives matcher_add(). */
 struct search {
 	uint64_t position;    /* bytes searched so far */
