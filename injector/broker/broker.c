@@ -37,14 +37,25 @@ struct broker {
 	struct arena arena;
 };
 
-static void stop(struct broker *broker)
+static void stop_watching(struct broker *broker)
+{
+	for (size_t i = 0; i < broker->listener_count; i++)
+		event_release(&broker->watches[i]);
+}
+
+static void kill_process(struct broker *broker)
 {
 	event_release(&broker->readable);
 	event_release(&broker->writable);
-	if (broker->pid > 0) {
+	if (broker->pid > 0)
 		kill(broker->pid, SIGKILL);
+}
+
+static void stop(struct broker *broker)
+{
+	kill_process(broker);
+	if (broker->pid > 0)
 		TEMP_FAILURE_RETRY(waitpid(broker->pid, NULL, 0));
-	}
 	broker->pid = 0;
 	broker->batch.open_reservations = 0;
 	fd_close(&broker->socket);
@@ -176,12 +187,6 @@ static int start(struct broker *broker, struct error *err)
 	return 0;
 }
 
-static void stop_watching(struct broker *broker)
-{
-	for (size_t i = 0; i < broker->listener_count; i++)
-		event_release(&broker->watches[i]);
-}
-
 static void on_first_connection(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
 {
 	struct broker *broker = context;
@@ -238,6 +243,14 @@ void broker_drain(struct broker *broker, int64_t timeout)
 	if (broker->readable)
 		on_socket(broker->socket, EV_READ, broker);
 	events_drain(broker->events, &broker->batch.open_reservations, timeout);
+}
+
+void broker_kill(struct broker *broker)
+{
+	if (!broker)
+		return;
+	stop_watching(broker);
+	kill_process(broker);
 }
 
 void broker_free(struct broker *broker)

@@ -107,6 +107,9 @@ bool broker_was_needed(const struct broker *broker);
  */
 void broker_drain(struct broker *broker, int64_t timeout);
 
+/* Calls no handler from here on. The kernel takes the process down while the caller goes on. */
+void broker_kill(struct broker *broker);
+
 /* Kills the process and waits for it. */
 void broker_free(struct broker *broker);
 DEFINE_CLEANUP(broker)

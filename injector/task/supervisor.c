@@ -228,7 +228,7 @@ static struct task record_end(struct supervisor *supervisor)
 	struct task ended = supervisor->task;
 	struct error err;
 
-	broker_free(TAKE(supervisor->broker));
+	broker_kill(supervisor->broker);
 	fleet_watch_free(TAKE(supervisor->fleet_watch));
 	renewals_free(TAKE(supervisor->renewals));
 	if (accounts_close(&supervisor->accounts, supervisor->reason, supervisor->status,
