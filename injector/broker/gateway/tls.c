@@ -9,6 +9,7 @@
 #include "keystore/terms/scope.h"
 
 enum { LEAVES_KEPT = 64, AUTHORITY_DAYS = 20 * 365, LEAF_DAYS = 365, READ_AHEAD = 64 * 1024 };
+enum { GROUP_P256 = 23 };
 
 /* The faster cipher first. */
 #define TLS_1_3_CIPHERS "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256"
@@ -140,6 +141,22 @@ static SSL_CTX *new_context(const SSL_METHOD *method)
 	return context;
 }
 
+/*
+ * A client that opens with P-384 or P-521 costs milliseconds in every handshake, and asking it to
+ * start again costs next to nothing on loopback. One that has no other group keeps its own.
+ */
+static int prefer_fast_groups(SSL *connection, int *alert UNUSED, void *context UNUSED)
+{
+	const unsigned char *groups = NULL;
+	size_t len = 0;
+
+	SSL_client_hello_get0_ext(connection, TLSEXT_TYPE_supported_groups, &groups, &len);
+	for (size_t at = 2; at + 2 <= len; at += 2)
+		if (groups[at] == 0 && groups[at + 1] == GROUP_P256)
+			return SSL_set1_groups_list(connection, "X25519:P-256");
+	return SSL_CLIENT_HELLO_SUCCESS;
+}
+
 static bool has_hashed_roots(void)
 {
 	AUTO_FREE char *pattern = xasprintf("%s/0*.0", X509_get_default_cert_dir());
@@ -201,6 +218,7 @@ int tls_new(struct tls **out, struct error *err)
 	if (!tls->first_blank)
 		return fail(err, EIO, "OpenSSL cannot make a P-256 key");
 	tls->inward = new_context(TLS_server_method());
+	SSL_CTX_set_client_hello_cb(tls->inward, prefer_fast_groups, NULL);
 	tls->outward = new_context(TLS_client_method());
 	SSL_CTX_set_verify(tls->outward, SSL_VERIFY_PEER, NULL);
 	SSL_CTX_set_default_read_buffer_len(tls->outward, READ_AHEAD);
