@@ -351,10 +351,10 @@ static int record_end(struct accounts *accounts, const char *reason, int status,
 int accounts_close(struct accounts *accounts, const char *reason, int status, struct arena *arena,
 		   struct task *out, struct error *err)
 {
-	TRY(accounts_begin(accounts, accounts->requests_unsynced ? SQL_WRITE_SYNCED : SQL_WRITE,
-			   err));
-	return store_end(accounts->store, record_end(accounts, reason, status, arena, out, err),
-			 err);
+	TRY(accounts_begin(accounts, SQL_WRITE, err));
+	TRY(store_end(accounts->store, record_end(accounts, reason, status, arena, out, err), err));
+	/* Not SQL_WRITE_SYNCED, which would also empty the log, at the cost of five more syncs. */
+	return accounts->requests_unsynced ? sql_sync(store_db(accounts->store), err) : 0;
 }
 
 void accounts_cleanup(struct accounts *accounts)

@@ -56,3 +56,13 @@ def test_a_fault_at_every_write(vault, change, fault):
             ):
                 break
     assert old in seen and new in seen
+
+
+@pytest.mark.parametrize("script, syncs", [("true", 0), ("curl -s https://example.com", 1)])
+def test_a_task_ends_with_one_sync_if_it_made_requests(vault, script, syncs):
+    vault.sh("true")
+    vault.wrapper = ["strace", "-o", "trace", "--trace=fdatasync,pwrite64"]
+    vault.sh(script, env={"ASAN_OPTIONS": "detect_leaks=0"})
+    after_last_write = (vault.workspace / "trace").read_text().rpartition("pwrite64")[2]
+    assert after_last_write.count("fdatasync") == syncs
+    assert (vault.store / "vault.db-wal").stat().st_size > 0
