@@ -38,49 +38,6 @@ def wrk(vault: Vault, port: int | None, words: str, seconds: int = 3) -> str:
     return output
 
 
-def rate(vault: Vault, port: int | None, words: str) -> float:
-    outputs = [wrk(vault, port, f"--connections 32 {words}") for _ in range(3)]
-    return statistics.median(float(re.findall(r"Requests/sec: +(\S+)", o)[0]) for o in outputs)
-
-
-def record_requests(vault: Vault, events: int) -> None:
-    while int(re.findall(r"\d+", vault.run("audit", "head").stdout)[0]) < events:
-        wrk(vault, None, f"--connections 32 {KEYED} https://{API}/", seconds=1 + events // 500_000)
-
-
-def requests(rig: Rig) -> None:
-    vault = rig.networked_user()
-    keyed = f"{KEYED} https://{API}:PORT/"
-    mitmproxy = rig.start_mitmproxy(vault) and rate(vault, MITMPROXY_PORT, keyed)
-    nginx = rate(vault, NGINX_PORT, keyed)
-    show("keyed, 32 connections", rate(vault, None, keyed), "/s", nginx=nginx, mitmproxy=mitmproxy)
-
-    vault.write("post.lua", f'wrk.method = "POST"\nwrk.body = [==[{prompt_of("Hello")}]==]\n')
-    metered = f"--script post.lua {METERED} https://{MODEL_API}:PORT/v1/messages"
-    nginx = rate(vault, NGINX_PORT, metered)
-    show("metered, 32 connections", rate(vault, None, metered), "/s", nginx=nginx)
-
-
-def latency(rig: Rig) -> None:
-    vault = rig.networked_user()
-
-    def median(port: int | None) -> float:
-        words = f"--connections 1 {KEYED} https://{API}:PORT/"
-        found = [re.findall(r"50% +([\d.]+)(\w+)", wrk(vault, port, words, 2))[0] for _ in range(3)]
-        return statistics.median(float(figure) * SECONDS[unit] * 1000 for figure, unit in found)
-
-    direct = median(443)
-    mitmproxy = rig.start_mitmproxy(vault) and median(MITMPROXY_PORT) - direct
-    nginx = median(NGINX_PORT) - direct
-    show("added, one connection", median(None) - direct, "ms", nginx=nginx, mitmproxy=mitmproxy)
-
-
-def curl(vault: Vault, port: int | None, words: str, *flags: str, runs: int = 3) -> float:
-    """Median seconds. It checks no certificate, so that its own reading of roots is left out."""
-    script = f"curl -kfsS -o /dev/null -w '%{{time_total}}' {words}"
-    return statistics.median(float(through(vault, port, script, *flags)) for _ in range(runs))
-
-
 def in_turns(rounds: int, **rivals: Callable[[], float]) -> dict[str, float]:
     """Each rival's median. They take turns, so that all meet the same noise."""
     figures = zip(*([measure() for measure in rivals.values()] for _ in range(rounds)))
@@ -92,13 +49,58 @@ def proxies(rig: Rig, vault: Vault) -> dict[str, int]:
     return {"nginx": NGINX_PORT} | ({"mitmproxy": MITMPROXY_PORT} if has_mitmproxy else {})
 
 
+def compare(
+    work: str, unit: str, ports: dict[str, int], measure: Callable[[int | None], float]
+) -> None:
+    rivals = {name: partial(measure, port) for name, port in ports.items()}
+    figures = in_turns(5, ours=partial(measure, None), **rivals)
+    show(work, figures.pop("ours"), unit, **figures)
+
+
+def record_requests(vault: Vault, events: int) -> None:
+    while int(re.findall(r"\d+", vault.run("audit", "head").stdout)[0]) < events:
+        wrk(vault, None, f"--connections 32 {KEYED} https://{API}/", seconds=1 + events // 500_000)
+
+
+def requests(rig: Rig) -> None:
+    vault = rig.networked_user()
+    ports = proxies(rig, vault)
+
+    def rate(words: str, port: int | None) -> float:
+        output = wrk(vault, port, f"--connections 32 {words}")
+        return float(re.findall(r"Requests/sec: +(\S+)", output)[0])
+
+    compare("keyed, 32 connections", "/s", ports, partial(rate, f"{KEYED} https://{API}:PORT/"))
+    vault.write("post.lua", f'wrk.method = "POST"\nwrk.body = [==[{prompt_of("Hello")}]==]\n')
+    metered = f"--script post.lua {METERED} https://{MODEL_API}:PORT/v1/messages"
+    compare("metered, 32 connections", "/s", ports, partial(rate, metered))
+
+
+def latency(rig: Rig) -> None:
+    vault = rig.networked_user()
+
+    def median(port: int | None) -> float:
+        output = wrk(vault, port, f"--connections 1 {KEYED} https://{API}:PORT/", seconds=1)
+        figure, unit = re.findall(r"50% +([\d.]+)(\w+)", output)[0]
+        return float(figure) * SECONDS[unit] * 1000
+
+    def added(port: int | None) -> float:
+        return median(port) - median(443)
+
+    compare("added, one connection", "ms", proxies(rig, vault), added)
+
+
+def curl(vault: Vault, words: str, port: int | None, flags: tuple[str, ...] = ()) -> float:
+    """Milliseconds. It checks no certificate, so that its own reading of roots is left out."""
+    script = f"curl -kfsS -o /dev/null -w '%{{time_total}}' {words}"
+    return float(through(vault, port, script, *flags)) * 1000
+
+
 def first_request(rig: Rig) -> None:
     vault = rig.networked_user()
     ports = proxies(rig, vault)
     words = f"{KEYED} https://{API}:PORT/"
-
-    def first(port: int | None) -> float:
-        return curl(vault, port, words, runs=1) * 1000
+    first = partial(curl, vault, words)
 
     def unforeseen() -> float:
         vault.sh("true")
@@ -127,7 +129,7 @@ def bulk(rig: Rig) -> None:
 
     def speed(port: int | None, header: str, *flags: str) -> float:
         words = f"{header} https://{API}:PORT/files/large"
-        return megabytes / curl(vault, port, words, *flags, runs=1)
+        return megabytes * 1000 / curl(vault, words, port, flags)
 
     peers = in_turns(
         7,
@@ -157,11 +159,11 @@ def memory(rig: Rig) -> None:
 
 def prompts(rig: Rig) -> None:
     vault = rig.networked_user()
+    ports = proxies(rig, vault)
     for size in (500_000, 2_000_000, 20_000_000):
         vault.write("prompt.json", prompt_of('One more "line" of a prompt.\n' * (size // 32)))
         words = f"{METERED} --json @prompt.json https://{MODEL_API}:PORT/v1/messages"
-        nginx = curl(vault, NGINX_PORT, words) * 1000
-        show(f"a prompt of {size / 1e6:g} MB", curl(vault, None, words) * 1000, "ms", nginx=nginx)
+        compare(f"a prompt of {size / 1e6:g} MB", "ms", ports, partial(curl, vault, words))
 
 
 def answer_of(count: int) -> str:
@@ -177,8 +179,8 @@ def streams(rig: Rig) -> None:
     vault = rig.networked_user()
     vault.write("prompt.json", json.dumps(json.loads(prompt_of("Go on.")) | {"stream": True}))
     words = f"{METERED} -H x-long-answer:1 --json @prompt.json https://{MODEL_API}:PORT/v1/messages"
+    ports = proxies(rig, vault)
     for count in (100_000, 1_000_000):
         vault.write("events", answer_of(count))
-        nginx = curl(vault, NGINX_PORT, words) * 1000
-        show(f"an answer of {count:,} events", curl(vault, None, words) * 1000, "ms", nginx=nginx)
+        compare(f"an answer of {count:,} events", "ms", ports, partial(curl, vault, words))
         assert vault.events("--kind", "request.settled")[-1]["detail"]["output_tokens"] == 99
