@@ -292,17 +292,15 @@ int64_t meter_call_fit(struct meter_call *call, int64_t granted, struct buffer *
 	struct demand *demand = &call->demand;
 	int64_t limit =
 		granted < call->bound.wanted ? highest_limit_within(call, granted) : call->limit;
-	size_t len = (size_t)(call->body.end - call->body.start);
 
 	call->limit_is_ours |= limit < call->limit;
 	call->limit = limit;
 	if (call->limit_is_ours)
 		call->route->api->limit(demand, limit);
 	if (json_object_size(demand->patch) > 0) {
-		buffer_reserve(body, len + 256);
+		AUTO(buffer) unpatched = TAKE_LEAVING(*body, (struct buffer){0});
+		buffer_reserve(body, unpatched.len + 256);
 		outline_patch(call->body, demand->patch, body);
-	} else {
-		buffer_append(body, call->body.start, len);
 	}
 	/* A stream can last for minutes, and needs none of this. */
 	json_decref(TAKE(demand->body));

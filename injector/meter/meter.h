@@ -67,8 +67,8 @@ void meter_call_count_request(const struct meter_call *call, struct buffer *path
 void meter_call_count_reply(struct meter_call *call, const void *body, size_t len);
 
 /*
- * Appends the body to send, which costs at most granted and asks for usage to be reported.
- * Returns the output limit if that had to be lowered, else 0.
+ * body holds the call's body, and is rewritten if that is needed for it to cost at most granted and
+ * to ask for usage to be reported. Returns the output limit if that had to be lowered, else 0.
  */
 int64_t meter_call_fit(struct meter_call *call, int64_t granted, struct buffer *body);
 

@@ -42,6 +42,8 @@ bool mask_stream_is_holding(const struct mask_stream *stream);
 void mask_stream_release(struct mask_stream *stream, const struct buffer *typed,
 			 struct buffer *out);
 
+/* Whether masking the whole text would change it. It makes no copy. */
+bool masker_finds(struct masker *masker, const void *bytes, size_t len);
 /* Masks a whole text. Returns the number of replacements. */
 size_t masker_apply(struct masker *masker, const void *bytes, size_t len, struct buffer *out);
 /* The same for valid JSON, which stays valid: a number that is a secret becomes a string. */

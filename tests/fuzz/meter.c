@@ -50,6 +50,7 @@ static void check_request(struct wire input, struct arena *arena)
 	if (bound.countable)
 		meter_call_count_request(call, &path, &counted);
 	int64_t granted = bound.wanted - (bound.wanted - bound.minimum) / SHARES * share;
+	buffer_append(&sent, input.next, input.left);
 	meter_call_fit(call, granted, &sent);
 	REQUIRE(bound.unbounded || meter_call_charge(call, 0, false).cost <= granted);
 	if (!is_json(input))

@@ -33,6 +33,7 @@ static void check_stream(struct wire input, struct arena *arena UNUSED)
 	AUTO(buffer) whole = {0}, pieced = {0}, released = {0};
 
 	size_t count = masker_apply(masker, input.next, input.left, &whole);
+	REQUIRE(masker_finds(masker, input.next, input.left) == (count > 0));
 	REQUIRE(count > 0 || same(bytes_of(&whole), input));
 	while (input.left > 0) {
 		struct wire piece = take_piece(&input, step);

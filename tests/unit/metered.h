@@ -22,6 +22,7 @@ struct metered {
 	struct strings headers;
 	struct prices *prices;
 	struct meter_request request;
+	const char *body;
 	struct meter_call *call;
 	const struct meter_bound *bound;
 	struct buffer sent;
@@ -57,6 +58,7 @@ static inline int metered_try(struct metered *metered, const char *target, const
 	metered->request =
 		(struct meter_request){words.items[1], "POST", words.items[2],
 				       words.count > 3 ? words.items[3] : "", &metered->headers};
+	metered->body = body;
 	TRY(meter_call_open(meter_find(words.items[0]), metered->prices, &metered->request, body,
 			    strlen(body), &metered->call, err));
 	metered->bound = meter_call_bound(metered->call);
@@ -76,6 +78,7 @@ static inline const struct meter_bound *metered_open(struct metered *metered, co
 static inline int64_t metered_fit(struct metered *metered, int64_t granted)
 {
 	buffer_cleanup(&metered->sent);
+	buffer_append_text(&metered->sent, metered->body);
 	return meter_call_fit(metered->call, granted, &metered->sent);
 }
 

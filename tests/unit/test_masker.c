@@ -1,5 +1,6 @@
 #include "tests/unit/unit.h"
 
+#include <ctype.h>
 #include <sodium.h>
 #include <sys/param.h>
 
@@ -45,6 +46,7 @@ static void assert_masks(const char *value, const char *text, const char *expect
 		AUTO(buffer) out = mask_in_pieces(masker, text, strlen(text), longest, &seed);
 		assert_string_equal(buffer_text(&out), expected);
 	}
+	assert_int_equal(masker_finds(masker, text, strlen(text)), !equal(text, expected));
 }
 
 static void assert_shows_at_once(const char *value, const char *text, const char *expected)
@@ -80,6 +82,15 @@ TEST(escapes_of_any_encoder_are_seen_through)
 	for (size_t i = 0; i < COUNT_OF(texts); i++) {
 		AUTO_FREE char *line = xasprintf("<%s>", texts[i]);
 		assert_masks(texts[0], line, "<[vault:K]>");
+	}
+}
+
+TEST(a_backslash_hides_no_punctuation_and_takes_no_other_letter)
+{
+	for (int byte = 1; byte < 256; byte++) {
+		AUTO_FREE char *value = xasprintf("abc%cdef", byte);
+		AUTO_FREE char *text = xasprintf("abc\\%cdef", byte);
+		assert_masks(value, text, ispunct(byte) || byte == ' ' ? "[vault:K]" : text);
 	}
 }
 
@@ -361,6 +372,7 @@ TEST(masked_json_stays_valid)
 }
 
 RUN_TESTS(cmocka_unit_test(escapes_of_any_encoder_are_seen_through),
+	  cmocka_unit_test(a_backslash_hides_no_punctuation_and_takes_no_other_letter),
 	  cmocka_unit_test(a_secret_that_looks_like_an_escape_is_found),
 	  cmocka_unit_test(a_value_that_is_short_without_its_white_space_is_masked_whole),
 	  cmocka_unit_test(wrapped_base64_is_masked_at_every_offset),

@@ -12,12 +12,10 @@ static void take_held_body(struct client *client)
 
 	if (exchange->is_counting) {
 		meter_call_count_request(exchange->call, &path, &exchange->outgoing);
-	} else if (exchange->call) {
-		buffer_reserve(&exchange->outgoing, exchange->body.len + HELD_GROWTH);
-		exchange->settlement.lowered_limit = meter_call_fit(
-			exchange->call, client->order.decision.granted, &exchange->outgoing);
-		buffer_cleanup(&exchange->body);
 	} else {
+		if (exchange->call)
+			exchange->settlement.lowered_limit = meter_call_fit(
+				exchange->call, client->order.decision.granted, &exchange->body);
 		exchange->outgoing = TAKE_LEAVING(exchange->body, (struct buffer){0});
 	}
 	exchange->outgoing_sent = 0;

@@ -4,6 +4,9 @@
 
 #include "injector/broker/aws/aws.h"
 
+/* So that a few marks do not make a large body move. */
+enum { ROOM_FOR_MARKS = 1024 };
+
 bool held_is_needed(const struct request *request)
 {
 	return request->paid || request->ask_route || request->site->takes_prompts ||
@@ -82,9 +85,12 @@ static int decode(struct client *client)
 static void mask(struct client *client)
 {
 	struct buffer *body = &client->exchange.body;
-	AUTO(buffer) bare = TAKE_LEAVING(*body, (struct buffer){0});
 
-	buffer_reserve(body, bare.len + HELD_GROWTH);
+	/* Nearly every prompt holds no secret. */
+	if (!masker_finds(client->gateway->secrets, buffer_text(body), body->len))
+		return;
+	AUTO(buffer) bare = TAKE_LEAVING(*body, (struct buffer){0});
+	buffer_reserve(body, bare.len + ROOM_FOR_MARKS);
 	if (client->exchange.request.paid)
 		masker_apply_json(client->gateway->secrets, buffer_text(&bare), bare.len, body);
 	else

@@ -3,9 +3,6 @@
 
 #include "injector/broker/gateway/client.h"
 
-/* Room for what masking and the meter usually add, so that a large body need not move. */
-enum { HELD_GROWTH = 1024 };
-
 bool held_is_needed(const struct request *request);
 
 /* Frees the outgoing body, and counts only what is still held. */

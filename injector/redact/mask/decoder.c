@@ -90,15 +90,16 @@ static bool follows_base64(const unsigned char *end)
 }
 
 /* Whether to leave out a colour, or a wrapped line's break or indentation. It would go at `to`. */
-static bool joins_gap(struct decoder *decoder, const struct escape *escape, const unsigned char *to)
+static bool joins_gap(struct decoder *decoder, const struct escape *escape, const unsigned char *to,
+		      uint64_t position)
 {
 	unsigned char byte = escape->bytes[0];
 	bool is_colour = escape->len == 0, is_break = !is_colour && byte == '\n';
 
 	if (!is_colour && !is_break && byte != '\r' && byte != ' ')
 		return false;
-	if (decoder->gap_position != decoder->decoded_position) {
-		decoder->gap_position = decoder->decoded_position;
+	if (decoder->gap_position != position) {
+		decoder->gap_position = position;
 		decoder->gap_len = 0;
 		decoder->gap_has_break = false;
 	}
@@ -111,30 +112,16 @@ static bool joins_gap(struct decoder *decoder, const struct escape *escape, cons
 	return true;
 }
 
-static bool after_wrap(const struct decoder *decoder)
+static bool after_wrap(const struct decoder *decoder, uint64_t position)
 {
-	return decoder->gap_has_break && decoder->gap_position == decoder->decoded_position;
-}
-
-static inline void advance(struct decoder *decoder, size_t raw_len, size_t len)
-{
-	if (raw_len != len) {
-		struct buffer *records = &decoder->escapes.buffer;
-		*(struct escape_record *)buffer_reserve(records, sizeof(struct escape_record)) =
-			(struct escape_record){
-				{decoder->raw_position, decoder->raw_position + raw_len},
-				{decoder->decoded_position, decoder->decoded_position + len},
-			};
-		buffer_extend(records, sizeof(struct escape_record));
-	}
-	decoder->raw_position += raw_len;
-	decoder->decoded_position += len;
+	return decoder->gap_has_break && decoder->gap_position == position;
 }
 
 const char *decoder_run(struct decoder *decoder, const void *bytes, size_t len, bool last)
 {
-	struct buffer *decoded = &decoder->decoded;
-	const unsigned char *from = bytes, *end = from + len;
+	struct buffer *decoded = &decoder->decoded, *records = &decoder->escapes.buffer;
+	const unsigned char *first = bytes, *from = first, *end = from + len;
+	const uint64_t raw_start = decoder->raw_position, decoded_start = decoder->decoded_position;
 
 	if (!decoded->len)
 		buffer_append(decoded, (char[WRAP_MIN]){0}, WRAP_MIN);
@@ -143,22 +130,32 @@ const char *decoder_run(struct decoder *decoder, const void *bytes, size_t len, 
 	unsigned char *to = start;
 
 	while (from < end) {
-		if (*from != ' ' || !after_wrap(decoder)) {
+		if (*from != ' ' || !after_wrap(decoder, decoded_start + (size_t)(to - start))) {
 			size_t ordinary = copy_ordinary(to, from, (size_t)(end - from));
-			advance(decoder, ordinary, ordinary);
 			to += ordinary;
 			from += ordinary;
 		}
-		struct escape escape;
-		if (from == end || !escape_read(from, (size_t)(end - from), last, &escape))
+		if (from == end)
 			break;
+		const struct escape escape = escape_read(from, (size_t)(end - from), last);
+		if (!escape.raw_len)
+			break;
+		const uint64_t raw = raw_start + (size_t)(from - first);
+		const uint64_t position = decoded_start + (size_t)(to - start);
 		/* A colour that is not left out shows as its first byte. */
-		size_t kept = joins_gap(decoder, &escape, to) ? 0 : MAX(escape.len, 1);
+		size_t kept = joins_gap(decoder, &escape, to, position) ? 0 : MAX(escape.len, 1);
 		memcpy(to, escape.bytes, sizeof escape.bytes);
-		advance(decoder, escape.raw_len, kept);
+		if (kept != escape.raw_len) {
+			*(struct escape_record *)buffer_reserve(
+				records, sizeof(struct escape_record)) = (struct escape_record){
+				{raw, raw + escape.raw_len}, {position, position + kept}};
+			buffer_extend(records, sizeof(struct escape_record));
+		}
 		to += kept;
 		from += escape.raw_len;
 	}
+	decoder->raw_position += (size_t)(from - first);
+	decoder->decoded_position += (size_t)(to - start);
 	buffer_extend(decoded, (size_t)(to - start));
 	return (const char *)start;
 }

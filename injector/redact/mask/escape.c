@@ -1,6 +1,5 @@
 #include "injector/redact/mask/escape.h"
 
-#include <ctype.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -74,20 +73,11 @@ static bool read_unicode(struct reader *reader, struct escape *out)
 	return true;
 }
 
-static bool read_backslashed(struct reader *reader, struct escape *out)
+static bool read_code(struct reader *reader, struct escape *out)
 {
-	static const unsigned char controls[256] = {
-		['b'] = '\b', ['f'] = '\f', ['n'] = '\n', ['r'] = '\r', ['t'] = '\t'};
 	unsigned char byte = next_byte(reader);
 
-	if (byte == 'u')
-		return read_unicode(reader, out);
-	if (byte == 'x')
-		return read_hex_byte(reader, out);
-	if (!controls[byte] && !ispunct(byte) && byte != ' ')
-		return false;
-	out->bytes[0] = controls[byte] ? controls[byte] : byte;
-	return true;
+	return byte == 'u' ? read_unicode(reader, out) : byte == 'x' && read_hex_byte(reader, out);
 }
 
 /* grep follows each colour with "erase to the end of the line", so that counts as one. */
@@ -104,14 +94,14 @@ static bool read_colour(struct reader *reader, struct escape *out)
 	return true;
 }
 
-bool escape_read(const unsigned char *text, size_t len, bool last, struct escape *out)
+struct escape escape_read_long(const unsigned char *text, size_t len, bool last)
 {
 	struct reader reader = {.text = text, .len = len, .at = 1};
+	struct escape escape = {.raw_len = 1, .len = 1, .bytes = {text[0]}};
 
-	*out = (struct escape){.raw_len = 1, .len = 1, .bytes = {text[0]}};
-	if ((text[0] == '%' && read_hex_byte(&reader, out)) ||
-	    (text[0] == '\\' && read_backslashed(&reader, out)) ||
-	    (text[0] == '\033' && read_colour(&reader, out)))
-		out->raw_len = reader.at;
-	return last || !reader.starved;
+	if ((text[0] == '%' && read_hex_byte(&reader, &escape)) ||
+	    (text[0] == '\\' && read_code(&reader, &escape)) ||
+	    (text[0] == '\033' && read_colour(&reader, &escape)))
+		escape.raw_len = (uint16_t)reader.at;
+	return last || !reader.starved ? escape : (struct escape){0};
 }

@@ -26,9 +26,9 @@ static size_t mask_number(struct masker *masker, const char *number, size_t len,
 	return count;
 }
 
-static size_t mask_values(struct masker *masker, const char *at, const char *end,
-			  struct buffer *out)
+size_t masker_apply_json(struct masker *masker, const char *json, size_t len, struct buffer *out)
 {
+	const char *at = json, *end = json + len;
 	size_t count = 0;
 
 	for (const char *next; at < end; at = next) {
@@ -46,15 +46,4 @@ static size_t mask_values(struct masker *masker, const char *at, const char *end
 		}
 	}
 	return count;
-}
-
-size_t masker_apply_json(struct masker *masker, const char *json, size_t len, struct buffer *out)
-{
-	size_t start = out->len;
-
-	/* Nearly every document holds no secret, and one pass over the whole shows that. */
-	if (masker_apply(masker, json, len, out) == 0)
-		return 0;
-	out->len = start;
-	return mask_values(masker, json, json + len, out);
 }

@@ -318,6 +318,20 @@ size_t mask_stream_replacements(const struct mask_stream *stream)
 	return stream->replacements;
 }
 
+bool masker_finds(struct masker *masker, const void *bytes, size_t len)
+{
+	AUTO(mask_stream) *stream = mask_stream_new(masker);
+	AUTO(buffer) unwanted = {0};
+
+	for (size_t done = 0; done < len && !stream->replacements; done += PIECE_MAX) {
+		unwanted.len = 0;
+		mask_stream_write(stream, (const char *)bytes + done, MIN(len - done, PIECE_MAX),
+				  &unwanted);
+	}
+	mask_stream_finish(stream, &unwanted);
+	return stream->replacements > 0;
+}
+
 size_t masker_apply(struct masker *masker, const void *bytes, size_t len, struct buffer *out)
 {
 	AUTO(mask_stream) *stream = mask_stream_new(masker);

@@ -106,8 +106,8 @@ static void add_unescaped(const struct forms *forms, struct text part)
 
 	add_part(forms, part);
 	for (size_t at = 0; at < part.len;) {
-		struct escape escape;
-		escape_read((const unsigned char *)part.bytes + at, part.len - at, true, &escape);
+		const struct escape escape =
+			escape_read((const unsigned char *)part.bytes + at, part.len - at, true);
 		buffer_append(&plain, escape.bytes, escape.len);
 		at += escape.raw_len;
 	}
