@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pytest
 
+from accounts.model_apis import OpenAI, OpenRouter
+from driver import wait_until
+from running_task import RunningTask
+
 PROJECT = Path(__file__).resolve().parents[2]
 PAGES = sorted([*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md")])
 AWS_KEY = "AKIAMADEUPMADEUP0000:made-up-secret-Vq7Tz2Lm9Xc4"
 OTHER_PROGRAMS = "aws claude codex curl gemini gh git make node npm op pass psql python".split()
 
-# An example may stop for want of the reader's own ids, second machine or provider.
-WANTS_SURROUNDINGS = re.compile(
-    "no task with that id|no request with that id|no such key slot"
-    "|a store exists already|already a store|no answer from|more than the parent"
-)
+EXAMPLE_ID = re.compile(r"\b3f9[0-9a-f]+")
 FILES = {
     "planner": "#!/bin/sh\n",
     "client.json": '{"client_id": "a", "client_secret": "made-up-b", "refresh_token": "made-up-c"}',
@@ -45,8 +45,8 @@ def furnish(user):
     return user
 
 
-def type_in(user, line):
-    value = AWS_KEY if "AWS" in line else "made-up-key-Vq7Tz2Lm9Xc4"
+def type_in(user, line, value=None):
+    value = value or (AWS_KEY if "AWS" in line else "made-up-key-Vq7Tz2Lm9Xc4")
     return user.host("sh", "-c", line, input=value, status=None)
 
 
@@ -60,28 +60,46 @@ def test_the_readme_shows_real_output(new_vault):
         assert result.returncode == 0 and (result.stdout + result.stderr).startswith(shown), result
 
 
+def as_the_reader_types(vault, line: str) -> str:
+    """Brings about what the example takes for granted, and puts in the reader's own id."""
+    if re.match("vault (init|restore [^-]*#)", line):
+        return f"VAULT_DIR=$(mktemp -d -p ~) {line}"
+    if not EXAMPLE_ID.search(line):
+        return line
+    if line.startswith("vault slot remove"):
+        return EXAMPLE_ID.sub(vault.json("slot", "list")[-1]["id"], line)
+    task = RunningTask(vault)
+    if line.startswith("vault approve"):
+        task.send('/usr/bin/curl https://mail.example.com/send -d Hello -H "x-api-key: $MAIL_KEY"')
+        (request,) = wait_until(lambda: vault.json("approve"), "a request to be held")
+        return EXAMPLE_ID.sub(request["id"], line)
+    return EXAMPLE_ID.sub(task.id, line)
+
+
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if page.parent.name == "docs" and commands_in(page)],
     ids=lambda page: page.stem,
 )
-def test_the_examples_run(vault, page):
+def test_the_examples_run(vault, standin, page):
     furnish(vault)
-    text = "\n".join(commands_in(page))
-    if "agent add coder" not in text:
+    standin.serve("mail.example.com")
+    if "agent add coder" not in "\n".join(commands_in(page)):
         vault.run("agent", "add", "coder")
-    for name in "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY", "DATABASE_URL":
-        vault.set(name, "made-up-key-Bn5Wd8Js3Qp6")
-    vault.set("OPENROUTER_MANAGEMENT_KEY", "made-up-key-Gt2Hy7Uk4Lo9")
+    values = dict.fromkeys(["ANTHROPIC_API_KEY", "DATABASE_URL"], "made-up-key-Bn5Wd8Js3Qp6")
+    for account in OpenAI(standin), OpenRouter(standin):
+        values |= {account.variable: account.add_key().value, account.admin_variable: account.admin}
+    for name, value in values.items():
+        vault.set(name, value)
+
     for line in commands_in(page):
-        for name in re.findall(r"vault set (\w+)", line):
+        name = "".join(re.findall(r"vault set (\w+)", line))
+        if name:
             vault.run("remove", name, status=None)
-        result = type_in(vault, line)
+        result = type_in(vault, as_the_reader_types(vault, line), values.get(name))
+        shows_refusal = result.returncode == 125 and f"{line}\n{result.stderr}" in page.read_text()
         wanted = int(*re.findall(r"exit (\d)", line))
-        assert result.returncode == wanted or WANTS_SURROUNDINGS.search(result.stderr), (
-            line,
-            result.stderr,
-        )
+        assert result.returncode == wanted or shows_refusal, (line, result.stderr)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
