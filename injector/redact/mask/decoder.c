@@ -60,24 +60,6 @@ static block may_begin_escape(const unsigned char *at)
 	return (introduces & (block)(after >= ' ')) | (breaks & (block)(before >= '+'));
 }
 
-/* Copies up to the first byte that may begin an escape, and may scribble further within len. */
-static size_t copy_ordinary(unsigned char *to, const unsigned char *from, size_t len)
-{
-	size_t done = 1;
-
-	if (IS_SPECIAL(from[0]))
-		return 0;
-	for (to[0] = from[0]; done + sizeof(block) < len; done += sizeof(block)) {
-		memcpy(to + done, from + done, sizeof(block));
-		size_t ordinary = first_marked(may_begin_escape(from + done));
-		if (ordinary < sizeof(block))
-			return done + ordinary;
-	}
-	for (; done < len && !IS_SPECIAL(from[done]); done++)
-		to[done] = from[done];
-	return done;
-}
-
 static bool follows_base64(const unsigned char *end)
 {
 	block bytes = block_at(end - sizeof bytes);
@@ -87,6 +69,31 @@ static bool follows_base64(const unsigned char *end)
 	block fitting = (block)((letters < 26) | (digits < 11) | (bytes == '+') | (bytes == '-') |
 				(bytes == '_'));
 	return first_marked(~fitting) == sizeof bytes;
+}
+
+/* Copies up to the first byte that may begin an escape, and may scribble further within len. */
+static size_t copy_ordinary(unsigned char *to, const unsigned char *from, size_t len)
+{
+	size_t done = 1;
+
+	if (IS_SPECIAL(from[0]))
+		return 0;
+	for (to[0] = from[0]; done + sizeof(block) < len;) {
+		memcpy(to + done, from + done, sizeof(block));
+		size_t ordinary = first_marked(may_begin_escape(from + done));
+		if (ordinary == sizeof(block)) {
+			done += sizeof(block);
+			continue;
+		}
+		done += ordinary;
+		/* Most line breaks just end a line. */
+		if (from[done] > '\r' || done < WRAP_MIN || follows_base64(from + done))
+			return done;
+		done++;
+	}
+	for (; done < len && !IS_SPECIAL(from[done]); done++)
+		to[done] = from[done];
+	return done;
 }
 
 /* Whether to leave out a colour, or a wrapped line's break or indentation. It would go at `to`. */

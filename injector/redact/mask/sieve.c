@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 
-enum { STRIDE_MAX = 16, WORDS_MIN = 1024, WORDS_MAX = 1 << 20, PIECES_PER_WORD = 2 };
+enum { STRIDE_MAX = 32, WORDS_MIN = 1024, WORDS_MAX = 1 << 20, PIECES_PER_WORD = 2 };
 
 void sieve_cleanup(struct sieve *sieve)
 {
