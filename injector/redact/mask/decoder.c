@@ -86,8 +86,10 @@ static size_t copy_ordinary(unsigned char *to, const unsigned char *from, size_t
 			continue;
 		}
 		done += ordinary;
-		/* Most line breaks just end a line. */
-		if (from[done] > '\r' || done < WRAP_MIN || follows_base64(from + done))
+		bool is_break = from[done] == '\n' || from[done] == '\r';
+		bool just_ends_a_line =
+			is_break && done >= WRAP_MIN && !follows_base64(from + done);
+		if (!just_ends_a_line)
 			return done;
 		done++;
 	}
