@@ -7,6 +7,7 @@ import pytest
 
 from accounts.model_apis import OpenAI, OpenRouter
 from driver import wait_until
+from fleet import url_of
 from running_task import RunningTask
 
 PROJECT = Path(__file__).resolve().parents[2]
@@ -27,7 +28,9 @@ def commands_in(page: Path) -> list[str]:
     blocks = re.findall(r"^```(?:sh|console)?\n(.*?)^```", page.read_text(), re.M | re.S)
     lines = "".join(blocks).replace("\\\n", "").splitlines()
     typed = [
-        line.removeprefix("$ ") for line in lines if re.match(r"(\$ )?(aws .*\| )?vault ", line)
+        line.removeprefix("$ ")
+        for line in lines
+        if re.match(r"(\$ )?((aws|printf) .*\| )?vault ", line)
     ]
     return [line for line in typed if "[OPTIONS]" not in line]
 
@@ -41,6 +44,7 @@ def furnish(user):
     keys = user.mkdir(user.home / ".ssh")
     for path in keys / "deploy_key", keys / "id_ed25519", user.workspace / "app.pem":
         user.host("openssl", "genpkey", "-algorithm", "ed25519", "-out", path)
+    user.env["ID"], user.env["SECRET"] = AWS_KEY.split(":")
     user.env["PATH"] = f"{user.home}/bin:{user.program.parent}:/usr/bin:/bin"
     return user
 
@@ -100,6 +104,18 @@ def test_the_examples_run(vault, standin, page):
         shows_refusal = result.returncode == 125 and f"{line}\n{result.stderr}" in page.read_text()
         wanted = int(*re.findall(r"exit (\d)", line))
         assert result.returncode == wanted or shows_refusal, (line, result.stderr)
+
+
+def test_the_example_of_adding_a_machine_runs(new_vault, database):
+    machines = {name: furnish(new_vault()) for name in ("old", "new")}
+    for machine in machines.values():
+        machine.env["VAULT_URL"] = url_of(database)
+    machines["old"].init()
+    page, printed = (PROJECT / "docs/keys.md").read_text(), {}
+    for name, line, prints in re.findall(r"^(old|new)\$ +(.*?)(?:# prints (\w+))?$", page, re.M):
+        typed = " ".join(printed.get(word, word) for word in line.split())
+        printed[prints] = machines[name].host("sh", "-c", typed).stdout.strip()
+    machines["new"].run("list", env={"VAULT_KEY_FILE": machines["new"].home / ".vault.key"})
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
