@@ -74,11 +74,12 @@ def test_follow(busy):
 
 
 def test_a_task_cannot_write_to_the_terminal_through_the_log(vault):
-    workspace = vault.mkdir("a\x1b[2J\nb\u202e")
+    workspace = vault.mkdir("a\x1b[2J\nforged\u202e")
     task = task_of(vault, cwd=workspace)
     for words in (["log"], ["log", "--json"], ["trace", "--task", task], ["export"]):
         shown = vault.run("audit", *words).stdout
-        assert "[2J" in shown and not re.search("[\x1b\u202e]|\nb", shown)
+        assert re.search(r"\[2J.+forged", shown), "the name is shown, on one line"
+        assert not re.search("[\x1b\u202e]|\nforged", shown)
 
 
 @pytest.mark.parametrize(
