@@ -69,15 +69,22 @@ COMMANDS = {
 }
 
 
+def stored(vault, name):
+    """Its row in the listing, without the age, which moves with the clock."""
+    (row,) = [row for row in vault.json("list") if row["name"] == name]
+    del row["age_seconds"]
+    return row
+
+
 @pytest.mark.parametrize("script, limit", COMMANDS.values(), ids=COMMANDS)
 def test_a_command_names_the_limit_and_loses_nothing(vault, script, limit):
     vault.set("KEY", KEY, "--host", HOST)
-    before = vault.json("list")
+    before = stored(vault, "KEY")
     vault.env["PATH"] += f":{vault.program.parent}"
     result = vault.host(*vault.wrapper, "sh", "-c", f"umask 77; {script}", status=None)
     assert result.returncode in (1, 2, 125) and result.stderr.count("\n") == 1, result
     assert result.stderr.startswith("vault: ") and limit in result.stderr, result.stderr
-    assert [row for row in vault.json("list") if row["name"] == "KEY"] == before
+    assert stored(vault, "KEY") == before
 
 
 def test_paths_past_the_limit_are_refused_for_a_root_caller(new_vault):
