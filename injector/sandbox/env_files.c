@@ -1,56 +1,45 @@
-/* Finds the .env files to mask. The search is bounded, so that a large workspace starts as fast. */
+/* Masks the .env files that git does not track. */
 #include <endian.h>
-#include <fnmatch.h>
 #include <limits.h>
-#include <sodium.h>
 
-#include "base/io.h"
+#include "injector/sandbox/env_search.h"
 #include "injector/sandbox/paths.h"
-#include "injector/sandbox/view.h"
 
-enum { DIRECTORIES_MAX = 200, ENTRIES_MAX = 2500, MEMORY_MAX = 1024 * 1024 };
+enum { COVERS_MAX = 1000 };
 
 /* The index is sorted, so dotfiles at the top of a repository are near its start. */
-enum { INDEX_START = 256 * 1024 };
+enum { INDEX_START = 256 * 1024, INDEX_MAX = 256 << 20 };
 
 /* How an entry of git's index goes on after its change time, in every version. Big-endian. */
 struct index_status {
 	uint32_t seconds, nanoseconds, device, inode, mode, uid, gid, size;
 };
 
-static bool is_env_file(const char *name)
-{
-	return starts_with(name, ".env") && (name[4] == '\0' || name[4] == '.') &&
-	       fnmatch("*.@(example|sample|template|dist|defaults|schema)", name, FNM_EXTMATCH) !=
-		       0;
-}
+/* Files are looked up in the index's own order, so each search goes on from the last find. */
+struct index {
+	int fd;
+	off_t last_find;
+};
 
-static bool is_worth_searching(const char *name)
-{
-	static const char *const generated[] = {".git",        "node_modules", ".venv",  "venv",
-						"__pycache__", "target",       "vendor", ".cache"};
-
-	for (size_t i = 0; i < COUNT_OF(generated); i++)
-		if (equal(name, generated[i]))
-			return false;
-	return true;
-}
+struct env_file {
+	const char *path;
+	const char *real;
+};
 
 /*
  * Whether git tracks the file as it now is. A task can add any name to the index, so this goes by
  * the time and size that git noted, which a task cannot learn of a masked file.
  */
-static bool is_tracked(const char *index_path, const struct stat *file, bool at_top)
+static bool is_tracked(struct index *index, off_t end, const struct stat *file)
 {
 	const uint32_t time[] = {htobe32((uint32_t)file->st_mtim.tv_sec),
 				 htobe32((uint32_t)file->st_mtim.tv_nsec)};
-	AUTO_FD index = open_without_links(AT_FDCWD, index_path, O_RDONLY | O_NONBLOCK);
 	struct index_status noted;
 	char block[64 * 1024];
 
-	for (off_t at = 0; !at_top || at < INDEX_START; at += sizeof block - sizeof noted) {
-		const ssize_t got = pread(index, block, sizeof block, at);
-		if (got < (ssize_t)sizeof noted || at > INDEX_START * 1024)
+	for (off_t at = index->last_find; at < end; at += sizeof block - sizeof noted) {
+		const ssize_t got = pread(index->fd, block, sizeof block, at);
+		if (got < (ssize_t)sizeof noted)
 			break;
 		const char *last = block + got - sizeof noted;
 		for (const char *hit = block;
@@ -59,8 +48,10 @@ static bool is_tracked(const char *index_path, const struct stat *file, bool at_
 		     hit++) {
 			memcpy(&noted, hit, sizeof noted);
 			if (be32toh(noted.inode) == (uint32_t)file->st_ino &&
-			    be32toh(noted.size) == (uint32_t)file->st_size)
+			    be32toh(noted.size) == (uint32_t)file->st_size) {
+				index->last_find = at + (hit - block);
 				return true;
+			}
 		}
 	}
 	return false;
@@ -81,112 +72,92 @@ static const char *index_of(struct arena *arena, const char *tree)
 	return path_join(arena, git, "index");
 }
 
-static void mask(struct view *view, const char *tree, const char *path)
+static bool must_be_masked(struct view *view, const char *tree, struct index *index,
+			   const char *real)
 {
 	const struct policy *policy = view->plan->policy;
-	const char *real = path_real(view->arena, path);
+	const bool at_top = equal(path_parent(view->arena, real), tree);
 	struct stat file;
 
-	if (!real || layout_access(&view->layout, real) == ACCESS_NONE ||
-	    strings_contain(&policy->read, real) || strings_contain(&policy->write, real) ||
-	    !status_without_links(real, &file) || S_ISDIR(file.st_mode))
-		return;
-	if (is_tracked(index_of(view->arena, tree), &file,
-		       equal(path_parent(view->arena, real), tree)))
-		return;
-	layout_add(&view->layout, MOUNT_MASK, real);
-	/* Or the task could remove the link, and leave the next one a file under another name. */
-	if (!equal(real, path) && layout_access(&view->layout, path) == ACCESS_WRITE)
-		layout_add(&view->layout, MOUNT_PIN, path);
+	if (layout_access(&view->layout, real) == ACCESS_NONE ||
+	    strings_contain(&policy->read, real) || strings_contain(&policy->write, real))
+		return false;
+	/* Another task may have closed its directory since the search. */
+	if (!status_without_links(real, &file))
+		return errno == EACCES;
+	return !S_ISDIR(file.st_mode) &&
+	       !is_tracked(index, at_top ? INDEX_START : INDEX_MAX, &file);
 }
 
-static void mask_usual_names(struct view *view, const char *tree, const char *directory)
+static int by_real_path(const void *first, const void *second)
 {
-	static const char *const usual[] = {".env", ".env.local", ".env.development",
-					    ".env.production", ".env.test"};
-
-	for (size_t i = 0; i < COUNT_OF(usual); i++)
-		mask(view, tree, path_join(view->arena, directory, usual[i]));
+	return strcmp(((const struct env_file *)first)->real,
+		      ((const struct env_file *)second)->real);
 }
 
-/* Breadth first. Once enough entries have been read, only the usual names are tried. */
-static void search(struct view *view, const char *tree)
+/* A link that leads nowhere is left out. A file that cannot be reached stands for itself. */
+static size_t resolve(struct arena *arena, const struct strings *paths, struct env_file *files)
 {
-	AUTO(arena) arena = {0};
-	struct strings pending = {0};
-	size_t entries = 0;
+	size_t count = 0;
 
-	strings_add(&arena, &pending, tree);
-	for (size_t i = 0; i < pending.count; i++) {
-		const char *directory = pending.items[i];
-		const struct listing listing = entries < ENTRIES_MAX
-						       ? list_directory(&arena, directory)
-						       : (struct listing){.partial = true};
-		entries += listing.count;
-		for (size_t j = 0; j < listing.count; j++) {
-			const char *path = listing.entries[j].path;
-			if (listing.entries[j].type != DT_DIR && is_env_file(path_name(path)))
-				mask(view, tree, path);
-			else if (listing.entries[j].type == DT_DIR &&
-				 pending.count < DIRECTORIES_MAX &&
-				 is_worth_searching(path_name(path)))
-				strings_add(&arena, &pending, path);
-		}
-		/* An earlier task may have closed it, to open it again once the search has passed.
+	FOR_EACH_STRING (path, paths) {
+		const char *real = path_real(arena, path);
+		if (real || lstat(path, &(struct stat){0}) < 0)
+			files[count++] = (struct env_file){path, real ? real : path};
+	}
+	qsort(files, count, sizeof *files, by_real_path);
+	return count;
+}
+
+static void mask_files(struct view *view, const char *tree, const struct strings *paths,
+		       size_t most_mounts)
+{
+	struct layout *layout = &view->layout;
+	struct env_file *files = arena_alloc(view->arena, paths->count, sizeof *files);
+	const size_t count = resolve(view->arena, paths, files);
+	AUTO_FD fd =
+		open_without_links(AT_FDCWD, index_of(view->arena, tree), O_RDONLY | O_NONBLOCK);
+	struct index index = {.fd = fd};
+
+	for (size_t i = 0; i < count && layout->count <= most_mounts; i++) {
+		const char *path = files[i].path, *real = files[i].real;
+		if (must_be_masked(view, tree, &index, real))
+			layout_add(layout, MOUNT_MASK, real);
+		/* Or the task could remove the link, and leave the next one a file of another name.
 		 */
-		if (listing.partial && i > 0 && access(directory, R_OK | X_OK) < 0 &&
-		    errno == EACCES)
-			layout_add(&view->layout, MOUNT_MASK, directory);
-		else if (listing.partial)
-			mask_usual_names(view, tree, directory);
+		if (!equal(real, path) && layout_has(layout, MOUNT_MASK, real) &&
+		    layout_access(layout, path) == ACCESS_WRITE)
+			layout_add(layout, MOUNT_PIN, path);
 	}
 }
 
-static const char *memory_path(struct view *view)
+static int mask_tree(struct view *view, const char *tree, struct error *err)
 {
-	const char *workspace = view->plan->workspace;
-	unsigned char hash[crypto_generichash_BYTES_MIN];
-	char name[2 * sizeof hash + 1];
+	const size_t most_mounts = view->layout.count + COVERS_MAX;
+	struct env_findings found = {0};
 
-	crypto_generichash(hash, sizeof hash, (const unsigned char *)workspace, strlen(workspace),
-			   NULL, 0);
-	return arena_printf(view->arena, "%s/masked/%s", view->plan->state,
-			    sodium_bin2hex(name, sizeof name, hash, sizeof hash));
-}
-
-/* What was found once is remembered, or a task could bury it beyond the next one's search. */
-static int search_workspace(struct view *view, struct error *err)
-{
-	const char *workspace = view->plan->workspace, *path = memory_path(view);
-	AUTO(buffer) known = {0};
-	struct error ignored;
-
-	read_file(path, MEMORY_MAX, &known, &ignored);
-	for (size_t at = 0; at < known.len; at += strlen(known.bytes + at) + 1)
-		mask(view, workspace, known.bytes + at);
-	const size_t first_new = view->layout.count;
-	search(view, workspace);
-	for (size_t i = first_new; i < view->layout.count && known.len < MEMORY_MAX / 2; i++) {
-		const char *found = view->layout.mounts[i].path;
-		if (view->layout.mounts[i].kind != MOUNT_MASK || !is_env_file(path_name(found)))
-			continue;
-		TRY(make_directories(path_parent(view->arena, path), 0700, err));
-		AUTO_FD file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-		if (file < 0 || write_all(file, found, strlen(found) + 1) < 0)
-			return fail(err, errno, "sandbox workspace guard: cannot write %s: %m",
-				    path);
-	}
-	return 0;
+	TRY(env_search(view, tree, &found, err));
+	for (size_t i = 0; i < found.closed.count && view->layout.count <= most_mounts; i++)
+		layout_add(&view->layout, MOUNT_MASK, found.closed.items[i]);
+	if (found.files.count > 0)
+		mask_files(view, tree, &found.files, most_mounts);
+	if (view->layout.count <= most_mounts)
+		return 0;
+	return fail(err, E2BIG,
+		    "sandbox workspace guard: %s has over %d untracked .env files and closed "
+		    "directories to hide; remove some, or start in a part of it",
+		    tree, COVERS_MAX);
 }
 
 int view_mask_env_files(struct view *view, struct error *err)
 {
 	const struct sandbox_plan *plan = view->plan;
+	const struct strings *grants[] = {&plan->policy->write, &plan->policy->read};
 
-	TRY(search_workspace(view, err));
-	FOR_EACH_STRING (path, &plan->policy->write)
-		search(view, path);
-	FOR_EACH_STRING (path, &plan->policy->read)
-		search(view, path);
+	TRY(mask_tree(view, plan->workspace, err));
+	for (size_t i = 0; i < COUNT_OF(grants); i++)
+		FOR_EACH_STRING (path, grants[i])
+			if (!equal(path, plan->workspace))
+				TRY(mask_tree(view, path, err));
 	return 0;
 }

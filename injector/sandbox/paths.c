@@ -73,21 +73,29 @@ DIR *open_directory(int directory, const char *path)
 	return fd < 0 ? NULL : fdopendir(fd);
 }
 
+const struct dirent *next_entry(DIR *directory)
+{
+	struct dirent *entry = NULL;
+	struct stat status;
+
+	do {
+		errno = 0;
+		entry = readdir(directory);
+	} while (entry && (equal(entry->d_name, ".") || equal(entry->d_name, "..")));
+	if (entry && entry->d_type == DT_UNKNOWN &&
+	    fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+		entry->d_type = IFTODT(status.st_mode);
+	return entry;
+}
+
 struct listing list_directory(struct arena *arena, const char *path)
 {
 	DIR *directory = open_directory(AT_FDCWD, path);
 	struct listing listing = {.partial = !directory};
-	struct stat status;
 
-	for (const struct dirent *entry; !listing.partial && (entry = readdir(directory));) {
-		unsigned char type = entry->d_type;
-		if (equal(entry->d_name, ".") || equal(entry->d_name, ".."))
-			continue;
-		if (type == DT_UNKNOWN &&
-		    fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
-			type = IFTODT(status.st_mode);
-		*ARENA_PUSH(arena, listing.entries, listing.count) =
-			(struct directory_entry){path_join(arena, path, entry->d_name), type};
+	for (const struct dirent *entry; !listing.partial && (entry = next_entry(directory));) {
+		*ARENA_PUSH(arena, listing.entries, listing.count) = (struct directory_entry){
+			path_join(arena, path, entry->d_name), entry->d_type};
 		listing.partial = listing.count == LISTING_MAX;
 	}
 	if (directory)

@@ -29,6 +29,8 @@ const char *path_real(struct arena *arena, const char *path);
 
 /* opendir(), through no link. */
 DIR *open_directory(int directory, const char *path);
+/* readdir(), without "." and "..", and with the type filled in. At the end errno is 0. */
+const struct dirent *next_entry(DIR *directory);
 
 struct directory_entry {
 	const char *path;

@@ -27,12 +27,16 @@ static const char *real_home(struct arena *arena)
 	return home && home[0] == '/' ? path_real(arena, home) : NULL;
 }
 
+bool holds_home(const char *path, const char *home)
+{
+	return equal(path, "/") || (home && path_is_within(home, path));
+}
+
 int sandbox_check_workspace(const char *workspace, const struct policy *policy, struct error *err)
 {
 	AUTO(arena) arena = {0};
-	const char *home = real_home(&arena);
 
-	if (!equal(workspace, "/") && !(home && path_is_within(home, workspace)))
+	if (!holds_home(workspace, real_home(&arena)))
 		return 0;
 	FOR_EACH_STRING (path, &policy->write)
 		if (path_is_within(workspace, path))

@@ -31,6 +31,9 @@ void view_add_file(struct view *view, const char *path, const void *bytes, size_
 /* The top of a repository that the workspace lies in and that the task is not shown, or NULL. */
 const char *view_unseen_repository(const struct view *view);
 
+/* Whether path is the root, or is or holds home, which may be NULL. */
+bool holds_home(const char *path, const char *home);
+
 /* Whether the sandbox has its own at that path, so that the host's cannot be shown. */
 bool view_reserves(const char *path);
 

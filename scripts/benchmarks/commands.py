@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import subprocess
+import time
 
 from benchmarks.rig import Rig, hyperfine, milliseconds, show, store_many
 from driver import Vault
@@ -55,6 +56,9 @@ def tasks(rig: Rig) -> None:
             if number % 20 == 0:
                 vault.mkdir(directory)
             (directory / f"f{number}").touch()
+        time.sleep(4)  # a directory that has just changed is read at every start
+        first = milliseconds(lambda: vault.run("exec", "true"))
+        show(f"the first exec, a workspace of {count:,} files", first, "ms")
         (figure,) = hyperfine(vault, [vault.program, "exec", "true"], runs=60)
         show(f"exec, a workspace of {count:,} files", figure, "ms")
 

@@ -1,18 +1,11 @@
-"""The workspace's files that the host runs, and its .env files."""
+"""The workspace's files that the host runs."""
 
 import os
 
 import pytest
 
 from driver import wait_until
-
-IDENTITY = "[user]\n\tname = Ada Example\n\temail = ada@example.test\n"
-
-
-def make_repository(vault):
-    vault.write(vault.home / ".gitconfig", IDENTITY)
-    vault.host("sh", "-c", "git init -qb main && git commit -qm first --allow-empty")
-    return vault
+from workspaces import make_repository, waiting_task
 
 
 @pytest.fixture
@@ -22,12 +15,6 @@ def repository(vault):
 
 def setting(vault, key):
     return vault.host("git", "config", key, status=None).stdout.strip()
-
-
-def waiting_task(vault, before, after="true"):
-    task = vault.start("exec", "--", "sh", "-c", f"{before}; echo ready; read line; {after}")
-    assert task.stdout.readline() == "ready\n"
-    return task
 
 
 def test_hooks_and_settings_cannot_be_changed_or_swapped(any_vault):
@@ -103,25 +90,6 @@ def test_the_next_run_tidies_up_after_a_crash(vault):
     assert vault.sh("true").stderr == ""
 
 
-def test_untracked_env_files_read_as_empty(any_vault):
-    make_repository(any_vault)
-    for name in (".env", "apps/web/.env.local", ".env.example", ".env.test"):
-        any_vault.write(name, f"FROM={name}\n")
-    any_vault.host("git", "add", ".env.test")
-    script = "git add -f .env; mv apps moved; ln .env copy; cat .env* */web/.env* copy"
-    for _ in range(2):
-        assert any_vault.sh(script, status=1).stdout == "FROM=.env.example\nFROM=.env.test\n"
-    assert any_vault.sh("cat .env", "--read", ".env").stdout == "FROM=.env\n"
-
-
-def test_an_env_file_is_masked_again_after_an_editor_replaces_it(any_vault):
-    path = any_vault.write(".env", "KEY=old")
-    task = waiting_task(any_vault, "true", "while test -s .env; do sleep 0.02; done; echo masked")
-    any_vault.write("saved", "KEY=new").rename(path)
-    assert task.communicate("\n", timeout=60)[0] == "masked\n"
-    assert path.read_text() == "KEY=new"
-
-
 def test_a_forged_worktree_shows_no_other_repository(repository):
     repository.host("git", "worktree", "add", "-q", "../real")
     other = repository.mkdir(repository.home / "other")
@@ -146,12 +114,6 @@ def test_a_sub_task_keeps_its_parents_protections(any_vault):
     assert any_vault.sh(script).stdout == "read-only\n"
     assert not {"a", "b", "c"} & set(os.listdir(any_vault.workspace / ".git/hooks"))
     assert (any_vault.workspace / "allowed").exists()
-
-
-def test_an_env_file_cannot_be_buried_beyond_the_search(vault):
-    vault.write("apps/web/.env", "KEY=value")
-    vault.sh("seq 300 | xargs mkdir")
-    assert vault.sh("cat apps/web/.env").stdout == ""
 
 
 def test_git_configuration_can_be_granted(repository):
@@ -271,9 +233,12 @@ def test_a_git_directory_behind_a_link_is_watched(repository):
     assert not (repository.workspace / "kept/hooks/pre-commit").exists()
 
 
-def test_a_linked_worktree_shows_only_its_tracked_env_files(repository):
-    repository.write(".env.test", "TRACKED=1\n")
-    script = "git add .env.test && git commit -qm second && git worktree add -q ../linked"
-    repository.host("sh", "-c", script)
-    linked = repository.write(repository.home / "linked/.env", "UNTRACKED=1\n").parent
-    assert repository.sh("cat .env .env.test", cwd=linked).stdout == "TRACKED=1\n"
+@pytest.mark.parametrize("mode", ["0", "100", "400"])
+@pytest.mark.parametrize("above", [".git", "tools"])
+def test_closing_a_directory_frees_no_hook_for_the_next_task(repository, above, mode):
+    hook = repository.write(f"{above}/hooks/pre-commit", "original")
+    repository.host("git", "config", "core.hooksPath", hook.parent)
+    repository.sh(f"chmod {mode} {above}")
+    repository.sh(f"chmod 700 {above}; ! echo planted >{hook}")
+    repository.host("chmod", "700", above)
+    assert hook.read_text() == "original"

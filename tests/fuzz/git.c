@@ -1,6 +1,4 @@
 /* The files of a repository that the sandbox reads, and that a task can write. */
-#include <glob.h>
-
 #include "base/io.h"
 #include "injector/sandbox/git_config.h"
 #include "injector/sandbox/paths.h"
@@ -27,16 +25,6 @@ static void check_config(struct wire input, struct arena *arena)
 			equal(again.settings[i].value, config.settings[i].value));
 }
 
-/* Or a file that one input got masked would stay so for all the others. */
-static void forget_masks(const char *state, struct arena *arena)
-{
-	CLEANUP(globfree) glob_t found = {0};
-
-	glob(path_join(arena, state, "masked/*"), 0, NULL, &found);
-	for (size_t i = 0; i < found.gl_pathc; i++)
-		REQUIRE(unlink(found.gl_pathv[i]) == 0);
-}
-
 /* A .env file is masked unless the index has its time, which here is spelled "time" in ASCII. */
 static void check_index(struct wire input, struct arena *arena)
 {
@@ -53,7 +41,6 @@ static void check_index(struct wire input, struct arena *arena)
 
 	const struct sandbox_plan plan = {
 		.workspace = tree, .state = git, .policy = &(struct policy){0}};
-	forget_masks(plan.state, arena);
 	struct view view = {.plan = &plan, .arena = arena, .layout = {.arena = arena}};
 	layout_add(&view.layout, MOUNT_WRITE, tree);
 	REQUIRE(view_mask_env_files(&view, &err) == 0);
