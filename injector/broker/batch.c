@@ -52,6 +52,16 @@ static bool find_key(const struct broker_plan *plan, struct item *item)
 	return false;
 }
 
+static bool is_owed_an_answer(const struct batch_state *state, const struct report *report)
+{
+	if (report->type == REPORT_ASK)
+		return !state->task_ended;
+	if (report->type != REPORT_ADMIT)
+		return false;
+	const struct request_summary *request = &report->admission.request;
+	return !state->task_ended || (!request->secret && !request->method);
+}
+
 static int handle(const struct batch_state *state, struct item *item, struct error *err)
 {
 	const struct broker_handlers *handlers = &state->handlers;
@@ -61,7 +71,7 @@ static int handle(const struct batch_state *state, struct item *item, struct err
 		return handlers->settle(handlers->context, &report->settlement, err);
 	if (report->type == REPORT_REFUSAL)
 		return handlers->refused(handlers->context, &report->refusal, err);
-	if (state->task_ended)
+	if (!is_owed_an_answer(state, report))
 		return 0;
 	if (report->type == REPORT_ASK)
 		return handlers->ask(handlers->context, &report->question, &item->answer, err);
@@ -117,7 +127,7 @@ static void answer(struct batch_state *state, const struct item *item, bool comm
 		hand_back(&state->handlers, item);
 	if (item->report.type == REPORT_SETTLE && state->open_reservations > 0)
 		state->open_reservations--;
-	if (item->report.type != REPORT_ADMIT && item->report.type != REPORT_ASK)
+	if (!is_owed_an_answer(state, &item->report))
 		return;
 	if (order.decision.verdict == VERDICT_ADMITTED && item->key >= 0)
 		send_new_key(state, item->key, orders);
@@ -144,8 +154,13 @@ int batch_handle(struct batch_state *state, struct wire *reports, struct buffer 
 	struct wire frame;
 
 	for (size_t count = BATCH_MAX; count == BATCH_MAX;) {
-		for (count = 0; count < BATCH_MAX && frame_next(reports, &frame); count++)
+		for (count = 0; count < BATCH_MAX && frame_next(reports, &frame);) {
 			TRY(take_item(state, frame, &items[count], err));
+			if (items[count].report.type == REPORT_DELIVERED)
+				state->open_deliveries = 0;
+			else
+				count++;
+		}
 		bool committed = count > 0 && commit_all(state, items, count);
 		for (size_t i = 0; i < count; i++)
 			answer(state, &items[i], committed, orders);

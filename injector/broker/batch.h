@@ -10,7 +10,8 @@ struct batch_state {
 	struct broker_handlers handlers;
 	int64_t *versions;        /* of each credential, as the process has it */
 	size_t open_reservations; /* admitted and not yet settled */
-	bool task_ended;          /* nothing more is admitted */
+	size_t open_deliveries;   /* ordered and not yet reported */
+	bool task_ended;          /* only relays are admitted; other questions go unanswered */
 };
 
 /*

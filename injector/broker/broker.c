@@ -57,7 +57,7 @@ static void stop(struct broker *broker)
 	if (broker->pid > 0)
 		TEMP_FAILURE_RETRY(waitpid(broker->pid, NULL, 0));
 	broker->pid = 0;
-	broker->batch.open_reservations = 0;
+	broker->batch.open_reservations = broker->batch.open_deliveries = 0;
 	fd_close(&broker->socket);
 }
 
@@ -235,14 +235,24 @@ bool broker_was_needed(const struct broker *broker)
 	return broker->was_needed;
 }
 
-void broker_drain(struct broker *broker, int64_t timeout)
+bool broker_drain(struct broker *broker, int64_t timeout)
 {
-	broker->batch.task_ended = true;
+	struct batch_state *batch = &broker->batch;
+
+	batch->task_ended = true;
+	/* The task's first connection may be as new as its end. */
+	if (!broker->was_needed)
+		event_base_loop(broker->events, EVLOOP_ONCE | EVLOOP_NONBLOCK);
 	stop_watching(broker);
-	/* A refusal is reported before the client hears of it, so the last ones are here by now. */
-	if (broker->readable)
-		on_socket(broker->socket, EV_READ, broker);
-	events_drain(broker->events, &broker->batch.open_reservations, timeout);
+	if (!broker->readable)
+		return !broker->was_needed;
+	batch->open_deliveries = 1;
+	order_put(&broker->orders, &(struct order){ORDER_DELIVER});
+	send_orders(broker);
+	events_drain(broker->events, &batch->open_deliveries, timeout);
+	const bool delivered = batch->open_deliveries == 0 && broker->readable;
+	events_drain(broker->events, &batch->open_reservations, timeout);
+	return delivered;
 }
 
 void broker_kill(struct broker *broker)

@@ -102,10 +102,11 @@ void broker_load_early(struct broker *broker);
 bool broker_was_needed(const struct broker *broker);
 
 /*
- * After the task has ended: runs the event loop until replies that are under way have given
- * their usage, or for timeout milliseconds. Returns at once if there are none.
+ * After the task has ended: runs the event loop until what it sent to relayed hosts has left, and
+ * replies that are under way have given their usage; each for at most timeout milliseconds.
+ * Returns whether all has left.
  */
-void broker_drain(struct broker *broker, int64_t timeout);
+bool broker_drain(struct broker *broker, int64_t timeout);
 
 /* Calls no handler from here on. The kernel takes the process down while the caller goes on. */
 void broker_kill(struct broker *broker);

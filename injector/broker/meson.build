@@ -52,7 +52,7 @@ helpers += {
     'sources': [
       files('gateway/client.c', 'gateway/confine.c', 'gateway/exchange.c', 'gateway/forward.c'),
       files('gateway/held.c', 'gateway/link.c', 'gateway/main.c', 'gateway/stream.c'),
-      files('gateway/reply.c', 'gateway/tls.c', 'gateway/upstream.c'),
+      files('gateway/relay.c', 'gateway/reply.c', 'gateway/tls.c', 'gateway/upstream.c'),
       broker_filter,
     ],
     'dependencies': [

@@ -168,7 +168,7 @@ void report_put(struct buffer *out, const struct report *report)
 		put_refusal(out, &report->refusal);
 	else if (report->type == REPORT_ASK)
 		put_question(out, &report->question);
-	else
+	else if (report->type == REPORT_FAILURE)
 		put_text(out, report->failure);
 	frame_end(out, start);
 }
@@ -185,7 +185,7 @@ bool report_take(struct wire frame, struct report *out)
 		take_refusal(&frame, &out->refusal);
 	else if (out->type == REPORT_ASK)
 		take_question(&frame, &out->question);
-	else
+	else if (out->type == REPORT_FAILURE)
 		out->failure = take_text(&frame);
 	return wire_ended(&frame);
 }

@@ -21,7 +21,14 @@ enum { REPORT_MAX = 32 * 1024, REPORT_TEXT_MAX = 4096 };
 /* Takes the next whole frame from *stream. False, with *stream unchanged, if there is none yet. */
 bool frame_next(struct wire *stream, struct wire *frame);
 
-enum report_type { REPORT_ADMIT, REPORT_SETTLE, REPORT_REFUSAL, REPORT_ASK, REPORT_FAILURE };
+enum report_type {
+	REPORT_ADMIT,
+	REPORT_SETTLE,
+	REPORT_REFUSAL,
+	REPORT_ASK,
+	REPORT_DELIVERED,
+	REPORT_FAILURE,
+};
 
 struct report {
 	enum report_type type;
@@ -40,7 +47,8 @@ void report_put(struct buffer *out, const struct report *report);
 /* False unless every field is in range. Text points into the frame. */
 bool report_take(struct wire frame, struct report *out);
 
-enum order_type { ORDER_DECISION, ORDER_ANSWER, ORDER_KEY, ORDER_RESOLVER };
+/* ORDER_DELIVER says that the task has ended. REPORT_DELIVERED answers it. */
+enum order_type { ORDER_DECISION, ORDER_ANSWER, ORDER_KEY, ORDER_DELIVER, ORDER_RESOLVER };
 
 struct order {
 	enum order_type type;

@@ -10,7 +10,7 @@
 #include "injector/task/foresight.h"
 #include "injector/task/report.h"
 
-/* How long replies that are under way get to report their usage, once the command has exited. */
+/* Once the command has exited: how long its last bytes get to leave, and replies to give usage. */
 #define DRAIN_TIME (5 * SECOND)
 
 void supervisor_end(struct supervisor *supervisor, const char *reason, int status,
@@ -216,10 +216,13 @@ static void watch(struct supervisor *supervisor)
 		foresight_learn(&supervisor->sandbox_plan, !supervisor->expects_network);
 	control_free(TAKE(supervisor->control));
 	ssh_free(TAKE(supervisor->ssh));
-	if (equal(supervisor->reason, "exit")) {
-		broker_drain(supervisor->broker, DRAIN_TIME);
-		sandbox_drain(supervisor->sandbox, DRAIN_TIME);
-	}
+	if (!equal(supervisor->reason, "exit"))
+		return;
+	if (!broker_drain(supervisor->broker, DRAIN_TIME) && !supervisor->notice)
+		supervisor->notice =
+			"the last of what the task sent may not have left; have it wait "
+			"for the server's answer before it exits";
+	sandbox_drain(supervisor->sandbox, DRAIN_TIME);
 }
 
 /* Gives the task's last record, or its first if the store no longer answers. */

@@ -1,5 +1,6 @@
 """Puts each test process in its own network and mount namespaces, with only loopback."""
 
+import contextlib
 import ctypes
 import os
 import shutil
@@ -11,6 +12,7 @@ CLONE_NEWNET = 0x40000000
 MS_BIND = 0x1000
 MS_REC = 0x4000
 MS_PRIVATE = 0x40000
+MNT_DETACH = 2
 PR_CAP_AMBIENT = 47
 PR_CAP_AMBIENT_CLEAR_ALL = 4
 
@@ -29,6 +31,18 @@ def check(result: int, what: str) -> None:
 
 def bind(source: Path, target: Path) -> None:
     check(libc.mount(bytes(source), bytes(target), None, MS_BIND, None), f"binding {target}")
+
+
+@contextlib.contextmanager
+def in_memory(directory: Path):
+    """Covers it with a tmpfs of the same owner. A disk can take a minute to drop a large tree."""
+    owner = directory.stat()
+    options = f"mode=755,uid={owner.st_uid},gid={owner.st_gid}".encode()
+    check(libc.mount(b"none", bytes(directory), b"tmpfs", 0, options), f"covering {directory}")
+    try:
+        yield
+    finally:
+        libc.umount2(bytes(directory), MNT_DETACH)
 
 
 def replace_system_file(scratch: Path, name: str, text: str) -> None:

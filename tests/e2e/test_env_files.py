@@ -4,10 +4,17 @@ import time
 
 import pytest
 
+import isolation
 from driver import wait_until
 from workspaces import make_repository, waiting_task
 
 SETTLING_SECONDS = 4.1  # a directory is remembered only once its last change is this old
+
+
+@pytest.fixture
+def large_workspace(vault):
+    with isolation.in_memory(vault.workspace):
+        yield
 
 
 def test_untracked_env_files_read_as_empty(any_vault):
@@ -29,14 +36,14 @@ def test_an_env_file_is_masked_again_after_an_editor_replaces_it(any_vault):
     assert path.read_text() == "KEY=new"
 
 
-def test_every_env_file_of_a_large_workspace_is_masked(any_vault):
-    any_vault.host("sh", "-c", "seq -f packages/p%g/src 2500 | xargs mkdir -p")
-    any_vault.host("sh", "-c", "seq -f packages/p1/src/f%g 3000 | xargs touch")
+def test_every_env_file_of_a_large_workspace_is_masked(vault, large_workspace):
+    vault.host("sh", "-c", "seq -f packages/p%g/src 2500 | xargs mkdir -p")
+    vault.host("sh", "-c", "seq -f packages/p1/src/f%g 3000 | xargs touch")
     names = [f"packages/p{number}/src/.env.staging" for number in range(1, 2500, 50)]
     names += ["apps/vendor/api/.env", "apps/target/.env", "deep/" * 60 + ".env"]
     for name in names:
-        any_vault.write(name, "KEY=value")
-    assert any_vault.run("exec", "cat", *names).stdout == ""
+        vault.write(name, "KEY=value")
+    assert vault.run("exec", "cat", *names).stdout == ""
 
 
 def test_a_linked_worktree_shows_only_its_tracked_env_files(vault):
@@ -105,7 +112,7 @@ def test_more_than_can_be_masked_is_refused(vault):
     assert "over 1000 untracked" in vault.fails("exec", "true", status=125)
 
 
-def test_more_than_can_be_searched_is_refused_until_it_is_named(vault):
+def test_more_than_can_be_searched_is_refused_until_it_is_named(vault, large_workspace):
     deep = vault.mkdir("data/" + "/".join(["d" * 250] * 15))
     vault.host("sh", "-c", "seq 18000 | xargs mkdir", cwd=deep)
     vault.write("data/set/.env", "KEY=value")

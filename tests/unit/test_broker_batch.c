@@ -7,6 +7,7 @@ struct books {
 	int admitted;
 	int commits;
 	bool commit_fails;
+	bool task_ended;
 	int64_t newest_version;
 	int64_t handed_back;
 	struct credential key;
@@ -50,7 +51,8 @@ static int handle(struct books *books, const struct buffer *reports, struct buff
 	struct batch_state batch = {&plan,
 				    {books, .begin = begin, .admit = admit,
 				     .settle_later = settle_later, .commit = commit},
-				    (int64_t[]){0}};
+				    (int64_t[]){0},
+				    .task_ended = books->task_ended};
 	struct wire input = wire_of(reports->bytes, reports->len);
 
 	books->key = (struct credential){"KEY", "token", value};
@@ -107,6 +109,24 @@ TEST(nothing_is_admitted_without_its_commit)
 	assert_int_equal(books.handed_back, 1);
 }
 
+TEST(after_the_tasks_end_only_a_relay_is_admitted)
+{
+	struct books books = {.task_ended = true};
+	AUTO(buffer) reports = {0}, orders = {0};
+	struct error err;
+
+	ask(&reports, sound);
+	ask(&reports, (struct admission){{"KEY", "a.example"}});
+	ask(&reports, (struct admission){{NULL, "a.example", "GET", "/"}});
+	report_put(&reports,
+		   &(struct report){REPORT_ADMIT, 7, .admission.request.host = "b.example"});
+	assert_ok(handle(&books, &reports, &orders, &err));
+	assert_int_equal(books.admitted, 1);
+	struct wire sent = wire_of(orders.bytes, orders.len);
+	assert_int_equal(next_order(&sent).id, 7);
+	assert_true(wire_ended(&sent));
+}
+
 TEST(a_report_outside_the_plan_ends_the_broker)
 {
 	const struct admission unsound[] = {
@@ -141,5 +161,6 @@ TEST(an_endless_report_ends_the_broker)
 
 RUN_TESTS(cmocka_unit_test(what_arrives_together_shares_a_commit_and_a_new_key_comes_first),
 	  cmocka_unit_test(nothing_is_admitted_without_its_commit),
+	  cmocka_unit_test(after_the_tasks_end_only_a_relay_is_admitted),
 	  cmocka_unit_test(a_report_outside_the_plan_ends_the_broker),
 	  cmocka_unit_test(an_endless_report_ends_the_broker))

@@ -1,5 +1,7 @@
 #include "injector/broker/gateway/client.h"
 
+#include <sys/socket.h>
+
 #include "injector/broker/gateway/link.h"
 #include "injector/broker/gateway/tls.h"
 #include "injector/broker/parse/greeting.h"
@@ -12,7 +14,7 @@ enum { STEPS_IN_A_TURN = 16 };
 
 static const struct timeval pause_between_tries = {.tv_usec = 100000};
 
-static bool finish(struct client *client)
+bool client_finish(struct client *client)
 {
 	client->step = NULL;
 	return false;
@@ -36,8 +38,10 @@ void client_wake(void *context)
 	for (int steps = 0; steps < STEPS_IN_A_TURN; steps++) {
 		if (client->step(client))
 			continue;
+		struct gateway *gateway = client->gateway;
 		if (!client->step)
 			client_free(client);
+		link_tell_if_delivered(gateway);
 		return;
 	}
 	evtimer_add(client->resume, &(struct timeval){0});
@@ -97,7 +101,7 @@ static bool linger(struct client *client)
 {
 	while (stream_fill(&client->stream))
 		buffer_consume(&client->stream.in, client->stream.in.len);
-	return client->stream.ended || !client_is_pausing(client) ? finish(client) : false;
+	return client->stream.ended || !client_is_pausing(client) ? client_finish(client) : false;
 }
 
 bool client_close(struct client *client)
@@ -110,10 +114,10 @@ bool client_close(struct client *client)
 	return client_go(client, linger);
 }
 
-static bool drop(struct client *client, const char *reason)
+bool client_drop(struct client *client, const char *reason)
 {
 	link_refusal(client->gateway, (struct request_summary){.host = client->site.host}, reason);
-	return finish(client);
+	return client_finish(client);
 }
 
 static bool shake_hands(struct client *client)
@@ -122,9 +126,9 @@ static bool shake_hands(struct client *client)
 
 	/* A client with roots of its own never gets as far as the refusal. */
 	if (result < 0 && client->barred.reason)
-		return drop(client, client->barred.reason);
+		return client_drop(client, client->barred.reason);
 	if (result <= 0)
-		return result < 0 && finish(client);
+		return result < 0 && client_finish(client);
 	return client_go(client, exchange_begin);
 }
 
@@ -135,94 +139,23 @@ static bool intercept(struct client *client)
 		return client_go(client, exchange_begin);
 	SSL *tls = tls_as_server(client->gateway->tls, client->site.host);
 	if (!tls)
-		return finish(client);
+		return client_finish(client);
 	stream_start_tls(&client->stream, tls);
 	return client_go(client, shake_hands);
 }
 
 /* The client can be told why only if it has begun to speak TLS or HTTP. */
-static bool bar(struct client *client)
+bool client_bar(struct client *client)
 {
-	return client->greeting_checked ? intercept(client) : drop(client, client->barred.reason);
-}
-
-/* Returns whether anything moved. */
-static bool pass_on(struct stream *from, struct stream *to)
-{
-	if (!stream_flush(to) || to->broken)
-		return false;
-	stream_fill(from);
-	if (from->in.len == 0 && from->ended)
-		stream_shut(to);
-	const struct buffer empty = to->out;
-	to->out = from->in;
-	from->in = empty;
-	return to->out.len > 0;
-}
-
-/* A TLS name other than the allowed one could reach another site on the same server. */
-static int check_late_greeting(struct client *client)
-{
-	const struct buffer *in = &client->stream.in;
-	char name[HOST_NAME_SIZE];
-
-	stream_fill(&client->stream);
-	enum greeting greeting = greeting_peek_tls(buffer_text(in), in->len, name);
-	if (greeting == GREETING_PARTIAL)
-		return client->stream.ended ? (in->len ? -1 : 1) : 0;
-	bool is_elsewhere = *name && !site_is_called(&client->site, name) &&
-			    !host_is_loopback(client->site.host);
-	return greeting == GREETING_BAD_TLS || is_elsewhere ? -1 : 1;
-}
-
-static bool relay(struct client *client)
-{
-	struct stream *inner = &client->stream, *outer = &client->upstream->stream;
-	int checked = client->greeting_checked ? 1 : check_late_greeting(client);
-
-	if (checked < 0)
-		return drop(client, "name");
-	client->greeting_checked = checked;
-	bool moved = checked && pass_on(inner, outer);
-	if (pass_on(outer, inner) || moved)
-		return true;
-	return inner->broken && (outer->broken || !outer->ended) ? finish(client) : false;
-}
-
-static bool connect_relay(struct client *client)
-{
-	int connected = upstream_connect(client->upstream, &client->barred);
-
-	if (connected <= 0)
-		return connected < 0 && client_go(client, bar);
-	return client_go(client, relay);
-}
-
-static bool await_relay_admission(struct client *client)
-{
-	if (!client->has_order)
-		return false;
-	if (client->order.decision.verdict != VERDICT_ADMITTED) {
-		object_to_verdict(&client->barred, &client->gateway->received.plan,
-				  &(struct admission){0}, &client->order.decision);
-		return client_go(client, bar);
-	}
-	client->upstream = upstream_get(client->gateway, &client->site, true, client_wake, client);
-	return client_go(client, connect_relay);
-}
-
-static bool admit_relay(struct client *client)
-{
-	link_ask(client,
-		 (struct report){REPORT_ADMIT, .admission.request.host = client->site.host});
-	return client_go(client, await_relay_admission);
+	return client->greeting_checked ? intercept(client)
+					: client_drop(client, client->barred.reason);
 }
 
 /* Plain HTTP is read even without a key, so that every request's Host is the allowed one. */
 static bool open_site(struct client *client)
 {
 	return client_go(client,
-			 client->site.tls && !client->site.intercepted ? admit_relay : intercept);
+			 client->site.tls && !client->site.intercepted ? relay_begin : intercept);
 }
 
 static client_step ask_about_host;
@@ -239,7 +172,7 @@ static bool await_host_answer(struct client *client)
 	if (answer->state == ANSWER_PENDING && client_may_wait(client))
 		return client_go(client, ask_about_host);
 	client_object_to_answer(&client->barred, answer);
-	return client_go(client, bar);
+	return client_go(client, client_bar);
 }
 
 static bool ask_about_host(struct client *client)
@@ -249,7 +182,7 @@ static bool ask_about_host(struct client *client)
 		{.host = client->site.host}, .digest = authority.text, .excerpt = ""};
 
 	if (client_has_given_up(client))
-		return finish(client);
+		return client_finish(client);
 	if (client_is_pausing(client))
 		return false;
 	link_ask(client, (struct report){REPORT_ASK, .question = question});
@@ -265,7 +198,7 @@ static bool read_greeting(struct client *client)
 	stream_fill(&client->stream);
 	enum greeting greeting = greeting_peek(buffer_text(in), in->len, name);
 	if (greeting == GREETING_PARTIAL)
-		return client->stream.ended && finish(client);
+		return client->stream.ended && client_finish(client);
 	site_find(&client->gateway->map,
 		  door->host ? door->host
 		  : *name    ? name
@@ -274,7 +207,7 @@ static bool read_greeting(struct client *client)
 	client->site.tls = greeting == GREETING_TLS;
 	client->greeting_checked = true;
 	if (greeting == GREETING_BAD_TLS || (client->site.tls && !door->host && !*name))
-		return drop(client, "name");
+		return client_drop(client, "name");
 	if (client->site.allowed)
 		return open_site(client);
 	if (*name && client->gateway->received.policy.ask_hosts.value &&
@@ -283,10 +216,10 @@ static bool read_greeting(struct client *client)
 	object(&client->barred, FORBIDDEN, "host",
 	       "%s is not among this task's hosts; to allow it, add --allow-host %s",
 	       site_authority(&client->site).text, site_authority(&client->site).text);
-	return client_go(client, bar);
+	return client_go(client, client_bar);
 }
 
-void client_accept(struct gateway *gateway, const struct door *door, int fd)
+static void open_client(struct gateway *gateway, const struct door *door, int fd)
 {
 	int64_t slot = 0;
 
@@ -310,6 +243,16 @@ void client_accept(struct gateway *gateway, const struct door *door, int fd)
 	if (door->host)
 		site_find(&gateway->map, door->host, door->port, &client->site);
 	client->step =
-		client->site.allowed && !client->site.intercepted ? admit_relay : read_greeting;
+		client->site.allowed && !client->site.intercepted ? relay_begin : read_greeting;
 	client_wake(client);
+}
+
+bool client_accept(struct gateway *gateway, size_t door)
+{
+	const int fd =
+		accept4(BROKER_FIRST_DOOR_FD + (int)door, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+	if (fd >= 0)
+		open_client(gateway, &gateway->map.doors[door], fd);
+	return fd >= 0;
 }

@@ -3,6 +3,7 @@
  * names the next one and returns true, or returns false to wait until the client is woken.
  *
  *	client.c	which host, and whether it is relayed, intercepted or refused
+ *	relay.c		a relayed one, to its end
  *	exchange.c	one request: judged, collected, approved, priced and admitted
  *	forward.c	that request on its way out
  *	reply.c		its reply on its way back
@@ -67,8 +68,8 @@ struct client {
 	struct exchange exchange;
 };
 
-/* Takes over fd. */
-void client_accept(struct gateway *gateway, const struct door *door, int fd);
+/* Takes a connection from that door of the map. False if none was waiting. */
+bool client_accept(struct gateway *gateway, size_t door);
 /* Runs its steps as far as they go. It may be freed by the time this returns. */
 void client_wake(void *context);
 
@@ -91,8 +92,14 @@ bool client_is_pausing(const struct client *client);
 /* The owner's answer as an objection, for a request that goes no further. */
 void client_object_to_answer(struct objection *objection, const struct answer *answer);
 
-client_step client_close, exchange_begin, exchange_admit, exchange_refuse, exchange_end,
-	forward_begin;
+/* Ends it unanswered, and records that as a refusal. */
+bool client_drop(struct client *client, const char *reason);
+
+/* Whether it is relayed, and something that the task sent has yet to leave. */
+bool relay_has_more_to_deliver(struct client *client);
+
+client_step client_finish, client_bar, client_close, relay_begin, exchange_begin, exchange_admit,
+	exchange_refuse, exchange_end, forward_begin;
 
 /* Settles the request's reservation, if it has one. */
 void exchange_settle(struct client *client, bool reply_complete);

@@ -36,6 +36,7 @@ struct gateway {
 	struct buffer reports;
 	struct buffer orders;
 	struct event *reporting;
+	bool is_delivering; /* the task has ended, and the supervisor waits for REPORT_DELIVERED */
 
 	struct client *clients[CONNECTIONS_MAX];
 	int64_t clients_served;

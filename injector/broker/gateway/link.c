@@ -51,7 +51,8 @@ int link_receive_plan(struct gateway *gateway, struct error *err)
 		orders = wire_of(gateway->orders.bytes, gateway->orders.len);
 	} while (!frame_next(&orders, &frame));
 	TRY(plan_take(frame, &gateway->received, err));
-	buffer_cleanup(&gateway->orders);
+	AUTO(buffer) with_keys = TAKE_LEAVING(gateway->orders, (struct buffer){0});
+	buffer_append(&gateway->orders, orders.next, orders.left);
 	gateway->keys = masker_new();
 	gateway->secrets = masker_new();
 	for (size_t i = 0; i < gateway->received.plan.credential_count; i++)
@@ -59,8 +60,32 @@ int link_receive_plan(struct gateway *gateway, struct error *err)
 	return 0;
 }
 
+void link_tell_if_delivered(struct gateway *gateway)
+{
+	if (!gateway->is_delivering)
+		return;
+	for (size_t i = 0; i < CONNECTIONS_MAX; i++)
+		if (gateway->clients[i] && relay_has_more_to_deliver(gateway->clients[i]))
+			return;
+	gateway->is_delivering = false;
+	link_report(gateway, &(struct report){REPORT_DELIVERED});
+}
+
+static void begin_delivering(struct gateway *gateway)
+{
+	for (size_t door = 0; door < gateway->map.door_count; door++)
+		while (client_accept(gateway, door))
+			continue;
+	gateway->is_delivering = true;
+	link_tell_if_delivered(gateway);
+}
+
 static void obey(struct gateway *gateway, const struct order *order)
 {
+	if (order->type == ORDER_DELIVER) {
+		begin_delivering(gateway);
+		return;
+	}
 	if (order->type == ORDER_RESOLVER) {
 		upstream_replace_name_servers(gateway, order->bytes, order->len);
 		return;
@@ -80,20 +105,23 @@ static void obey(struct gateway *gateway, const struct order *order)
 	}
 }
 
-static void on_orders(evutil_socket_t fd UNUSED, short what UNUSED, void *context)
+static void obey_all(struct gateway *gateway)
 {
-	struct gateway *gateway = context;
-	struct wire frame;
+	struct wire orders = wire_of(gateway->orders.bytes, gateway->orders.len), frame;
 	struct order order;
 
-	receive(gateway);
-	struct wire orders = wire_of(gateway->orders.bytes, gateway->orders.len);
 	while (frame_next(&orders, &frame)) {
 		if (!order_take(frame, &order))
 			_exit(EXIT_FAILURE);
 		obey(gateway, &order);
 	}
 	buffer_consume(&gateway->orders, gateway->orders.len - orders.left);
+}
+
+static void on_orders(evutil_socket_t fd UNUSED, short what UNUSED, void *gateway)
+{
+	receive(gateway);
+	obey_all(gateway);
 }
 
 void link_flush(struct gateway *gateway)
@@ -112,6 +140,7 @@ void link_start(struct gateway *gateway)
 {
 	gateway->reporting = event_new(gateway->events, -1, 0, on_turn_ended, gateway);
 	watch_readable(gateway->events, BROKER_SOCKET_FD, on_orders, gateway);
+	obey_all(gateway); /* those that came with the plan */
 }
 
 void link_report(struct gateway *gateway, const struct report *report)

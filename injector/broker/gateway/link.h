@@ -16,3 +16,6 @@ void link_ask(struct client *client, struct report report);
 
 /* Goes at once, so that it is on record even if the task ends on hearing of it. */
 void link_refusal(struct gateway *gateway, struct request_summary request, const char *reason);
+
+/* Once the task has ended: tells the supervisor when no relay has more to deliver. */
+void link_tell_if_delivered(struct gateway *gateway);

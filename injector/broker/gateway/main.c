@@ -10,13 +10,9 @@
 
 enum { QUERY_MAX = 1232 };
 
-static void on_connection(evutil_socket_t listener, short what UNUSED, void *context)
+static void on_connection(evutil_socket_t listener, short what UNUSED, void *gateway)
 {
-	struct gateway *gateway = context;
-	int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-
-	if (fd >= 0)
-		client_accept(gateway, &gateway->map.doors[listener - BROKER_FIRST_DOOR_FD], fd);
+	client_accept(gateway, (size_t)(listener - BROKER_FIRST_DOOR_FD));
 }
 
 static void on_query(evutil_socket_t fd, short what UNUSED, void *context)
