@@ -47,7 +47,7 @@ static void inspect_tool(struct demand *demand, json_t *tool)
 	else if (listed("browser_toolset computer_toolset", undated(demand, type)))
 		demand->input += BUILT_IN_TOOLSET;
 	else
-		demand_unbounded(demand, "the provider-run tool", type);
+		demand_provider_tool(demand, tool);
 }
 
 static void inspect_block(struct demand *demand, json_t *block);

@@ -140,6 +140,7 @@ static void update_bound(struct meter_call *call, bool countable)
 
 	call->bound = (struct meter_bound){
 		.model = demand->model,
+		.other_models = demand->other_models,
 		.wanted = cost_at_worst(demand, call->limit),
 		.minimum = cost_at_worst(demand, lowest_limit(call)),
 		.unbounded = demand->unbounded,
@@ -166,6 +167,7 @@ static int inspect(struct meter_call *call, struct error *err)
 	if (meter->reseller)
 		openrouter_take_fields(demand);
 	call->route->api->inspect(demand);
+	demand_other_models(demand);
 	settle_input(demand);
 	if (meter->reseller)
 		openrouter_limit_price(demand);

@@ -53,6 +53,55 @@ void demand_unbounded(struct demand *demand, const char *what, const char *name)
 			arena_printf(demand->arena, "%s \"%.64s\"", what, name ? name : "");
 }
 
+/* choice is a name, or an object that has one. */
+static void add_model(struct demand *demand, const json_t *choice)
+{
+	const json_t *name = json_is_object(choice) ? member(choice, "model") : choice;
+	const char *text = json_string_value(name);
+	struct error ignored;
+	const bool is_name = text && strlen(text) == json_string_length(name) &&
+			     model_name_check(text, &ignored) == 0;
+
+	strings_add(demand->arena, &demand->other_models, is_name ? text : ANY_MODEL);
+}
+
+void demand_provider_tool(struct demand *demand, const json_t *tool)
+{
+	const char *type = word_at(tool, "type");
+
+	demand_unbounded(demand, "the provider-run tool", type);
+	if (type && starts_with(type, "openrouter:")) {
+		if (!listed("web_search web_fetch datetime", strchr(type, ':') + 1))
+			add_model(demand, NULL);
+	} else if (member(tool, "model") || listed("image_generation", type)) {
+		add_model(demand, tool);
+	}
+}
+
+static void add_plugin(struct demand *demand, json_t *plugin)
+{
+	if (!listed("web file-parser response-healing context-compression", word_at(plugin, "id")))
+		add_model(demand, NULL);
+}
+
+void demand_other_models(struct demand *demand)
+{
+	static const char *const lists[] = {"fallbacks", "models"};
+	json_t *choice = NULL;
+	size_t index = 0;
+
+	for (size_t i = 0; i < COUNT_OF(lists); i++) {
+		const json_t *list = member(demand->body, lists[i]);
+		if (list && !json_is_array(list))
+			add_model(demand, NULL);
+		json_array_foreach (list, index, choice)
+			add_model(demand, choice);
+	}
+	if (member(demand->body, "preset"))
+		add_model(demand, NULL);
+	demand_each(demand, member(demand->body, "plugins"), add_plugin);
+}
+
 void demand_known_fields(struct demand *demand, json_t *object, const char *list)
 {
 	const char *key = NULL;

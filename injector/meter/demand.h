@@ -12,6 +12,7 @@ struct demand {
 	struct arena *arena;
 
 	const char *model;
+	struct strings other_models;
 	struct price price;
 
 	int64_t input;            /* at most this many tokens, unless... */
@@ -49,6 +50,12 @@ void demand_each(struct demand *demand, json_t *list,
 
 /* Notes a feature with no bound: what it is, and the request's name for it. */
 void demand_unbounded(struct demand *demand, const char *what, const char *name);
+
+/* Notes a tool that the provider runs, and any model that runs in it. */
+void demand_provider_tool(struct demand *demand, const json_t *tool);
+
+/* Notes the models that the body's own fields add to the one that it names. */
+void demand_other_models(struct demand *demand);
 
 /* Any field outside the list may cost anything. */
 void demand_known_fields(struct demand *demand, json_t *object, const char *list);

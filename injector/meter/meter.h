@@ -37,9 +37,13 @@ enum meter_route meter_route_of(const struct meter *meter, const struct meter_re
 /* Whether the path ends as a paid route's does, in any case. */
 bool meter_resembles_paid(const struct meter *meter, const char *path);
 
+/* Stands for a model that the request leaves to the provider's choice. */
+#define ANY_MODEL "*"
+
 struct meter_bound {
 	const char *model;
-	int64_t wanted;        /* the worst cost of the request as it stands */
+	struct strings other_models; /* that may run too: fallbacks, and those of tools */
+	int64_t wanted;              /* the worst cost of the request as it stands */
 	int64_t minimum;       /* the same with its output limit lowered as far as is usable */
 	const char *unbounded; /* the feature whose cost has no bound, or NULL */
 	bool countable;        /* the provider's token counter may give a lower bound */

@@ -64,7 +64,7 @@ void openai_inspect_tool(struct demand *demand, json_t *tool)
 	else if (runs_at_client(tool, type))
 		demand->input += BUILT_IN_TOOL;
 	else if (!listed("function custom", type))
-		demand_unbounded(demand, "the provider-run tool", type);
+		demand_provider_tool(demand, tool);
 }
 
 static void inspect_image(struct demand *demand, const json_t *part)

@@ -110,6 +110,27 @@ def test_the_provider_counts_a_prompt_whose_bytes_do_not_fit(models, claude):
     assert paths == ["/v1/messages/count_tokens", "/v1/messages"]
 
 
+def test_a_soft_cap_lets_in_no_model_outside_the_list(models, claude):
+    caller = claude("--soft-cap", "--model", "claude-opus-*")
+    advisor = {"type": "advisor_20260301", "name": "advisor", "model": "claude-fable-5"}
+    for fields, words in [
+        ({"fallbacks": [{"model": "claude-opus-5"}, {"model": "claude-fable-5"}]}, "fable"),
+        ({"models": ["claude-fable-5"]}, "fable"),
+        ({"tools": [advisor]}, "fable"),
+        ({"fallbacks": "default"}, "provider choose"),
+        ({"fallbacks": [{"model": "claude-opus-5\0"}]}, "provider choose"),
+        ({"preset": "mine"}, "provider choose"),
+        ({"plugins": [{"id": "fusion"}]}, "provider choose"),
+        ({"tools": [{"type": "openrouter:subagent"}]}, "provider choose"),
+        ({"tools": [{"type": "image_generation"}]}, "provider choose"),
+    ]:
+        answer = caller.post(MESSAGES, message(**fields), TOKEN)
+        assert answer.status == 400 and words in answer.text, fields
+    assert not models.server.requests
+    allowed = message(fallbacks=[{"model": "claude-opus-5"}], plugins=[{"id": "web"}])
+    assert caller.post(MESSAGES, allowed, TOKEN).status == 200
+
+
 def test_each_refusal_names_the_way_to_allow_the_call(models, claude):
     search = [{"type": "web_search_20250305", "name": "web_search"}]
     caller = claude("--cap", "0", "--model", "claude-opus-*")

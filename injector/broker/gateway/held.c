@@ -97,6 +97,19 @@ static void mask(struct client *client)
 		masker_apply(client->gateway->secrets, buffer_text(&bare), bare.len, body);
 }
 
+static int check_model(const struct policy *policy, const char *model, struct objection *objection)
+{
+	if (!policy->model.items || strings_match(&policy->model, model))
+		return 0;
+	if (equal(model, ANY_MODEL))
+		return object(objection, BAD_REQUEST, "model",
+			      "the request lets the provider choose another model, which --model "
+			      "forbids; name each model, or leave --model out");
+	return object(objection, BAD_REQUEST, "model",
+		      "this task may not use %.100s; to allow it, add --model %.100s", model,
+		      model);
+}
+
 static int price(struct client *client)
 {
 	struct gateway *gateway = client->gateway;
@@ -114,10 +127,9 @@ static int price(struct client *client)
 		return object_as(objection, BAD_REQUEST, "unpriced");
 
 	const struct meter_bound *bound = meter_call_bound(exchange->call);
-	if (policy->model.items && !strings_match(&policy->model, bound->model))
-		return object(objection, BAD_REQUEST, "model",
-			      "this task may not use %.100s; to allow it, add --model %.100s",
-			      bound->model, bound->model);
+	TRY(check_model(policy, bound->model, objection));
+	FOR_EACH_STRING (model, &bound->other_models)
+		TRY(check_model(policy, model, objection));
 	if (bound->unbounded && !policy->soft_cap.value)
 		return object(objection, BAD_REQUEST, "unbounded",
 			      "the cost of %s has no bound; allow it with --soft-cap",
