@@ -61,7 +61,7 @@ def test_without_a_terminal_a_stop_is_the_commands_own(vault, wrapper):
 
 
 def test_when_it_stops_so_does_every_process_of_the_task(vault):
-    script = "setsid sh -c 'echo apart; exec sleep 61.5' & sleep 60"
+    script = "setsid sh -c 'echo apart; exec sleep 61.5' & exec sleep 60"
     task = vault.start_sh(script, start_new_session=False, process_group=0)
     assert task.stdout.readline() == "apart\n"
     apart = wait_until(lambda: vault.host("pgrep", "-xf", "sleep 61.5", status=None).stdout.strip())
@@ -74,7 +74,7 @@ def test_when_it_stops_so_does_every_process_of_the_task(vault):
 
 
 def test_a_timeout_holds_while_it_is_stopped(vault):
-    task = vault.start_sh("sleep 600", "--timeout", "2s", start_new_session=False, process_group=0)
+    task = vault.start_sh("read line", "--timeout", "2s", start_new_session=False, process_group=0)
     task.send_signal(signal.SIGTSTP)
     assert task.wait(timeout=30) == 124
 

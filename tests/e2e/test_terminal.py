@@ -173,7 +173,8 @@ def test_the_clipboard_and_title_reports_are_out_of_reach(screen):
 
 
 def test_a_sub_task_has_keys_job_control_and_masking(vault, screen):
-    vault.write("inner", "stty -echo; echo started; head -1; printenv KEY")
+    # Only builtins until the key is typed: dash hangs if Ctrl-Z stops a child that it is starting.
+    vault.write("inner", "stty -echo; echo started; read line; echo $line; printenv KEY")
     screen.enter(task(f"{SUB_TASK} --env KEY -- sh inner"))
     screen.expect("started")
     screen.type("\x1a")
