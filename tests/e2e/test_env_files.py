@@ -5,7 +5,6 @@ import time
 import pytest
 
 import isolation
-from driver import wait_until
 from workspaces import make_repository, waiting_task
 
 SETTLING_SECONDS = 4.1  # a directory is remembered only once its last change is this old

@@ -51,8 +51,9 @@ int link_receive_plan(struct gateway *gateway, struct error *err)
 		orders = wire_of(gateway->orders.bytes, gateway->orders.len);
 	} while (!frame_next(&orders, &frame));
 	TRY(plan_take(frame, &gateway->received, err));
-	AUTO(buffer) with_keys = TAKE_LEAVING(gateway->orders, (struct buffer){0});
+	struct buffer with_keys = TAKE_LEAVING(gateway->orders, (struct buffer){0});
 	buffer_append(&gateway->orders, orders.next, orders.left);
+	buffer_cleanup(&with_keys);
 	gateway->keys = masker_new();
 	gateway->secrets = masker_new();
 	for (size_t i = 0; i < gateway->received.plan.credential_count; i++)
