@@ -1,13 +1,16 @@
 """An interactive bash on a terminal that the test types into and reads."""
 
+import contextlib
 import fcntl
 import os
 import re
 import select
+import signal
 import struct
 import termios
 
 from driver import wait_until
+from running_task import descendants
 
 PROMPT = "ready> "
 
@@ -18,7 +21,7 @@ class Screen:
         os.fchown(self.slave, vault.uid, -1)
         self.resize(24, 80)
         self.unread = ""
-        vault.spawn(
+        self.shell = vault.spawn(
             ["setsid", "--ctty", "bash", "--norc", "--noediting", "+H", "-i"],
             env={
                 "PS1": PROMPT,
@@ -31,6 +34,12 @@ class Screen:
             start_new_session=False,
         )
         self.expect(PROMPT)
+
+    def kill_jobs(self):
+        """LeakSanitizer spins for ever if a hang-up meets its check at a program's exit."""
+        for pid in descendants(self.shell.pid):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
 
     def close(self):
         if self.master is not None:

@@ -18,6 +18,7 @@ def screen(vault):
     vault.set("KEY", SECRET)
     screen = Screen(vault)
     yield screen
+    screen.kill_jobs()
     screen.close()
 
 
