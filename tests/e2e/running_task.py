@@ -28,8 +28,9 @@ def files_holding(directory: Path, text: str) -> list[Path]:
 
 def descendants(pid: int) -> list[int]:
     children = []
-    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
-        children += [int(child) for child in listing.read_text().split()]
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # it may be ending
+        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+            children += [int(child) for child in listing.read_text().split()]
     return children + [pid for child in children for pid in descendants(child)]
 
 
