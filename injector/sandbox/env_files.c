@@ -1,82 +1,18 @@
 /* Masks the .env files that git does not track. */
-#include <endian.h>
-#include <limits.h>
-
 #include "injector/sandbox/env_search.h"
+#include "injector/sandbox/git_index.h"
 #include "injector/sandbox/paths.h"
 
 enum { COVERS_MAX = 1000 };
-
-/* The index is sorted, so dotfiles at the top of a repository are near its start. */
-enum { INDEX_START = 256 * 1024, INDEX_MAX = 256 << 20 };
-
-/* How an entry of git's index goes on after its change time, in every version. Big-endian. */
-struct index_status {
-	uint32_t seconds, nanoseconds, device, inode, mode, uid, gid, size;
-};
-
-/* Files are looked up in the index's own order, so each search goes on from the last find. */
-struct index {
-	int fd;
-	off_t last_find;
-};
 
 struct env_file {
 	const char *path;
 	const char *real;
 };
 
-/*
- * Whether git tracks the file as it now is. A task can add any name to the index, so this goes by
- * the time and size that git noted, which a task cannot learn of a masked file.
- */
-static bool is_tracked(struct index *index, off_t end, const struct stat *file)
-{
-	const uint32_t time[] = {htobe32((uint32_t)file->st_mtim.tv_sec),
-				 htobe32((uint32_t)file->st_mtim.tv_nsec)};
-	struct index_status noted;
-	char block[64 * 1024];
-
-	for (off_t at = index->last_find; at < end; at += sizeof block - sizeof noted) {
-		const ssize_t got = pread(index->fd, block, sizeof block, at);
-		if (got < (ssize_t)sizeof noted)
-			break;
-		const char *last = block + got - sizeof noted;
-		for (const char *hit = block;
-		     (hit = memmem(hit, (size_t)(block + got - hit), time, sizeof time)) &&
-		     hit <= last;
-		     hit++) {
-			memcpy(&noted, hit, sizeof noted);
-			if (be32toh(noted.inode) == (uint32_t)file->st_ino &&
-			    be32toh(noted.size) == (uint32_t)file->st_size) {
-				index->last_find = at + (hit - block);
-				return true;
-			}
-		}
-	}
-	return false;
-}
-
-/* A linked worktree's index lies in the main repository, where its .git file points. */
-static const char *index_of(struct arena *arena, const char *tree)
-{
-	static const char prefix[] = "gitdir: ";
-	const char *git = path_join(arena, tree, ".git");
-	AUTO(buffer) text = {0};
-
-	if (read_without_links(git, PATH_MAX, &text) == 0 &&
-	    starts_with(buffer_text(&text), prefix)) {
-		text.bytes[strcspn(text.bytes, "\r\n")] = '\0';
-		git = path_join(arena, tree, text.bytes + strlen(prefix));
-	}
-	return path_join(arena, git, "index");
-}
-
-static bool must_be_masked(struct view *view, const char *tree, struct index *index,
-			   const char *real)
+static bool must_be_masked(struct view *view, const char *real, off_t *last_find)
 {
 	const struct policy *policy = view->plan->policy;
-	const bool at_top = equal(path_parent(view->arena, real), tree);
 	struct stat file;
 
 	if (layout_access(&view->layout, real) == ACCESS_NONE ||
@@ -85,8 +21,9 @@ static bool must_be_masked(struct view *view, const char *tree, struct index *in
 	/* Another task may have closed its directory since the search. */
 	if (!status_without_links(real, &file))
 		return errno == EACCES;
-	return !S_ISDIR(file.st_mode) &&
-	       !is_tracked(index, at_top ? INDEX_START : INDEX_MAX, &file);
+	/* Merely opening a named pipe can make a password manager ask to unlock. */
+	return S_ISREG(file.st_mode) ? !git_tracks_content(real, last_find)
+				     : !S_ISDIR(file.st_mode);
 }
 
 static int by_real_path(const void *first, const void *second)
@@ -109,22 +46,18 @@ static size_t resolve(struct arena *arena, const struct strings *paths, struct e
 	return count;
 }
 
-static void mask_files(struct view *view, const char *tree, const struct strings *paths,
-		       size_t most_mounts)
+static void mask_files(struct view *view, const struct strings *paths, size_t most_mounts)
 {
 	struct layout *layout = &view->layout;
 	struct env_file *files = arena_alloc(view->arena, paths->count, sizeof *files);
 	const size_t count = resolve(view->arena, paths, files);
-	AUTO_FD fd =
-		open_without_links(AT_FDCWD, index_of(view->arena, tree), O_RDONLY | O_NONBLOCK);
-	struct index index = {.fd = fd};
+	off_t last_find = 0;
 
 	for (size_t i = 0; i < count && layout->count <= most_mounts; i++) {
 		const char *path = files[i].path, *real = files[i].real;
-		if (must_be_masked(view, tree, &index, real))
+		if (must_be_masked(view, real, &last_find))
 			layout_add(layout, MOUNT_MASK, real);
-		/* Or the task could remove the link, and leave the next one a file of another name.
-		 */
+		/* Or the task could remove the link, and so unmask the file for the next. */
 		if (!equal(real, path) && layout_has(layout, MOUNT_MASK, real) &&
 		    layout_access(layout, path) == ACCESS_WRITE)
 			layout_add(layout, MOUNT_PIN, path);
@@ -140,7 +73,7 @@ static int mask_tree(struct view *view, const char *tree, struct error *err)
 	for (size_t i = 0; i < found.closed.count && view->layout.count <= most_mounts; i++)
 		layout_add(&view->layout, MOUNT_MASK, found.closed.items[i]);
 	if (found.files.count > 0)
-		mask_files(view, tree, &found.files, most_mounts);
+		mask_files(view, &found.files, most_mounts);
 	if (view->layout.count <= most_mounts)
 		return 0;
 	return fail(err, E2BIG,

@@ -10,6 +10,7 @@ sandbox_sources = files(
   'env_files.c',
   'env_search.c',
   'git_config.c',
+  'git_index.c',
   'guard.c',
   'hidden.c',
   'hurry.c',
@@ -24,7 +25,9 @@ sandbox_sources = files(
   'view.c',
   'watch.c',
 )
-sandbox_needs = [terms, libevent, sandbox_shared]
+# For git's SHA-1. Static, so that no start pays for loading it.
+libmd = dependency('libmd', static: true)
+sandbox_needs = [terms, libevent, libmd, sandbox_shared]
 sandbox = declare_dependency(
   link_with: static_library('sandbox', sandbox_sources, dependencies: sandbox_needs),
   dependencies: sandbox_needs,

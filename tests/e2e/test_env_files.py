@@ -1,5 +1,6 @@
 """A workspace's untracked .env files read as empty, wherever they are."""
 
+import struct
 import time
 
 import pytest
@@ -65,13 +66,57 @@ def test_closing_a_directory_shows_the_next_task_nothing(vault, closed, mode):
     assert result.stdout == "" and result.returncode == (125 if closed == "." else 1), result
 
 
-def test_tracked_and_untracked_files_are_told_apart_among_many(vault):
+@pytest.mark.parametrize("version", [2, 3, 4])
+def test_tracked_and_untracked_files_are_told_apart_among_many(vault, large_workspace, version):
     make_repository(vault)
+    vault.host("sh", "-c", "seq -f a2%g.txt 4000 | xargs touch && git add .")
     names = sorted(f"{top}/.env" for n in range(40) for top in (f"a{n}", f"a{n}-b", f"a{n}/c"))
     for name in names:
         vault.write(name, f"{name}\n")
     vault.host("git", "add", *names[::2])
+    vault.host("git", "update-index", f"--index-version={version}")
+    if version > 2:  # which gives an entry further flags
+        vault.host("git", "update-index", "--skip-worktree", *names[::4])
     assert vault.run("exec", "cat", *names).stdout.split() == names[::2]
+
+
+def test_an_index_that_a_task_forged_shows_nothing(vault):
+    """A task can see a masked file's inode, and often its time, as that of its directory."""
+    make_repository(vault)
+    status = vault.write("app/.env", "KEY=value").stat()
+    time_fields = divmod(status.st_mtime_ns, 10**9) * 2
+    fields = (status.st_dev, status.st_ino, status.st_mode, status.st_uid, status.st_gid)
+    entry = struct.pack(">10I", *[n % 2**32 for n in (*time_fields, *fields, status.st_size)])
+    vault.write("entry", entry + bytes(20) + b"\0\10app/.env\0\0")
+    vault.sh("git add -f app/.env && cat entry >>.git/index")
+    assert vault.sh("cat app/.env").stdout == ""
+
+
+@pytest.mark.parametrize("object_format", ["sha1", "sha256"])
+def test_a_tracked_file_shows_while_its_content_is_gits(vault, object_format):
+    script = f"""git init -q --object-format={object_format} made && cd made && mkdir app
+        for name in .env app/.env app/.env.changed; do echo $name >$name; done
+        git add . && echo KEY=value >>app/.env.changed && cp -r . ../copy"""
+    vault.host("sh", "-ec", script)
+    for top in ("made", "copy"):
+        assert vault.sh(f"cat {top}/.env {top}/app/.env*").stdout == ".env\napp/.env\n"
+        assert vault.sh("cat .env*", cwd=vault.workspace / top / "app").stdout == "app/.env\n"
+
+
+@pytest.mark.parametrize("content", ["", "KEY=fill in\n"])
+def test_a_copy_of_a_tracked_file_is_masked_before_it_is_filled_in(vault, content):
+    make_repository(vault)
+    for name in (".env.example", "base", ".env"):
+        vault.write(name, content)
+    vault.host("git", "add", ".env.example", "base")
+    task = waiting_task(vault, "true", "cat .env")
+    vault.write(".env", "KEY=value")
+    assert task.communicate("\n", timeout=60)[0] == ""
+
+
+def test_a_named_pipe_is_masked(vault):
+    make_repository(vault).host("sh", "-c", "touch empty && git add empty && mkfifo .env")
+    vault.sh("test -f .env && ! test -s .env")
 
 
 def test_a_link_stays_and_what_it_leads_to_is_masked(vault):

@@ -25,10 +25,13 @@ static void check_config(struct wire input, struct arena *arena)
 			equal(again.settings[i].value, config.settings[i].value));
 }
 
-/* A .env file is masked unless the index has its time, which here is spelled "time" in ASCII. */
+/* What `git hash-object` gives for the .env file below. */
+static const char blob_name[] =
+	"\x51\xdf\xa6\x6e\x3b\x86\x0e\x77\xb9\x69\x9f\x75\xf4\x9e\xa3\x80\xf6\x2c\xed\x73";
+
+/* A .env file is masked unless the index has the hash of its content. */
 static void check_index(struct wire input, struct arena *arena)
 {
-	const struct timespec times[] = {{0}, {.tv_sec = 0x74696d65}};
 	const char *git = scratch_path(".git", arena);
 	struct error err;
 
@@ -36,15 +39,14 @@ static void check_index(struct wire input, struct arena *arena)
 	const char *tree = path_real(arena, path_parent(arena, git));
 	const char *env_file = path_join(arena, tree, ".env");
 	write_scratch(path_join(arena, git, "index"), input);
-	write_scratch(env_file, wire_of("", 0));
-	REQUIRE(utimensat(AT_FDCWD, env_file, times, 0) == 0);
+	write_scratch(env_file, wire_of("K=v\n", 4));
 
 	const struct sandbox_plan plan = {
 		.workspace = tree, .state = git, .policy = &(struct policy){0}};
 	struct view view = {.plan = &plan, .arena = arena, .layout = {.arena = arena}};
 	layout_add(&view.layout, MOUNT_WRITE, tree);
 	REQUIRE(view_mask_env_files(&view, &err) == 0);
-	REQUIRE(layout_has(&view.layout, MOUNT_MASK, env_file) || holds(input, "time"));
+	REQUIRE(layout_has(&view.layout, MOUNT_MASK, env_file) || holds(input, blob_name));
 }
 
 PARSERS({'c', check_config}, {'i', check_index});
