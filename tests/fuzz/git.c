@@ -25,8 +25,10 @@ static void check_config(struct wire input, struct arena *arena)
 			equal(again.settings[i].value, config.settings[i].value));
 }
 
-/* What `git hash-object` gives for the .env file below. */
-static const char blob_name[] =
+/* What `git hash-object` gives for the .env file below, in each object format. */
+static const char sha256[] = "\xa2\x4f\x73\x7a\x3d\x57\x42\xcc\x84\x2e\x3a\x51\xd0\xbf\x57\x1b"
+			     "\xe7\x7d\x68\x2b\xf3\xf4\x42\x54\x26\x9a\x04\xdb\x67\x90\xa1\x90";
+static const char sha1[] =
 	"\x51\xdf\xa6\x6e\x3b\x86\x0e\x77\xb9\x69\x9f\x75\xf4\x9e\xa3\x80\xf6\x2c\xed\x73";
 
 /* A .env file is masked unless the index has the hash of its content. */
@@ -46,7 +48,8 @@ static void check_index(struct wire input, struct arena *arena)
 	struct view view = {.plan = &plan, .arena = arena, .layout = {.arena = arena}};
 	layout_add(&view.layout, MOUNT_WRITE, tree);
 	REQUIRE(view_mask_env_files(&view, &err) == 0);
-	REQUIRE(layout_has(&view.layout, MOUNT_MASK, env_file) || holds(input, blob_name));
+	REQUIRE(layout_has(&view.layout, MOUNT_MASK, env_file) || holds(input, sha1) ||
+		holds(input, sha256));
 }
 
 PARSERS({'c', check_config}, {'i', check_index});
