@@ -24,14 +24,19 @@ json_t *member(const json_t *object, const char *key)
 	return json_is_null(value) ? NULL : value;
 }
 
+/* A string with no NUL in it. */
+static bool is_word(const json_t *value)
+{
+	const char *text = json_string_value(value);
+
+	return text && strlen(text) == json_string_length(value);
+}
+
 const char *word_at(const json_t *object, const char *key)
 {
 	const json_t *value = member(object, key);
-	const char *text = json_string_value(value);
 
-	if (value && (!text || strlen(text) != json_string_length(value)))
-		return "?";
-	return text;
+	return value && !is_word(value) ? "?" : json_string_value(value);
 }
 
 void demand_each(struct demand *demand, json_t *list,
@@ -59,8 +64,7 @@ static void add_model(struct demand *demand, const json_t *choice)
 	const json_t *name = json_is_object(choice) ? member(choice, "model") : choice;
 	const char *text = json_string_value(name);
 	struct error ignored;
-	const bool is_name = text && strlen(text) == json_string_length(name) &&
-			     model_name_check(text, &ignored) == 0;
+	const bool is_name = is_word(name) && model_name_check(text, &ignored) == 0;
 
 	strings_add(demand->arena, &demand->other_models, is_name ? text : ANY_MODEL);
 }

@@ -12,11 +12,9 @@ struct env_file {
 
 static bool must_be_masked(struct view *view, const char *real, off_t *last_find)
 {
-	const struct policy *policy = view->plan->policy;
 	struct stat file;
 
-	if (layout_access(&view->layout, real) == ACCESS_NONE ||
-	    strings_contain(&policy->read, real) || strings_contain(&policy->write, real))
+	if (layout_access(&view->layout, real) == ACCESS_NONE || view_names(view, real))
 		return false;
 	/* Another task may have closed its directory since the search. */
 	if (!status_without_links(real, &file))

@@ -46,11 +46,6 @@ static bool is_generated(const char *name)
 	return false;
 }
 
-static bool is_granted(const struct policy *policy, const char *path)
-{
-	return strings_contain(&policy->read, path) || strings_contain(&policy->write, path);
-}
-
 /* These return 0 or -errno: -EACCES if what the directory holds is not known. */
 static int read_names(struct search *search, const char *path, struct kept_names *out)
 {
@@ -92,7 +87,7 @@ static int find_names(struct search *search, const char *path, struct kept_names
 static bool leads_further(const struct search *search, const char *directory)
 {
 	return layout_access(&search->view->layout, directory) != ACCESS_NONE &&
-	       !is_granted(search->view->plan->policy, directory);
+	       !view_names(search->view, directory);
 }
 
 static bool is_within_limits(const struct search *search)
@@ -159,13 +154,9 @@ static int walk(struct search *search, const char *tree, struct error *err)
 
 int env_search(struct view *view, const char *tree, struct env_findings *found, struct error *err)
 {
-	AUTO(search)
-	search = {
-		.view = view,
-		.found = found,
-		.is_whole =
-			equal(tree, view->plan->workspace) && !holds_home(tree, view->host_home),
-	};
+	const bool is_whole =
+		equal(tree, view->plan->workspace) && !holds_home(tree, view->host_home);
+	AUTO(search) search = {.view = view, .found = found, .is_whole = is_whole};
 
 	listing_cache_load(&search.cache, view->plan->state, tree);
 	TRY(walk(&search, tree, err));

@@ -102,16 +102,10 @@ static const char *repository_of(struct arena *arena, const char *path)
 /* That of a linked worktree or a submodule lies where its .git file points. */
 static const char *index_of(struct arena *arena, const char *top)
 {
-	static const char prefix[] = "gitdir: ";
 	const char *git = path_join(arena, top, ".git");
-	AUTO(buffer) text = {0};
+	const char *elsewhere = path_named_in(arena, git, "gitdir: ");
 
-	if (read_without_links(git, PATH_MAX, &text) == 0 &&
-	    starts_with(buffer_text(&text), prefix)) {
-		text.bytes[strcspn(text.bytes, "\r\n")] = '\0';
-		git = path_join(arena, top, text.bytes + strlen(prefix));
-	}
-	return path_join(arena, git, "index");
+	return path_join(arena, elsewhere ? elsewhere : git, "index");
 }
 
 bool git_tracks_content(const char *path, off_t *last_find)

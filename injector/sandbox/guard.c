@@ -139,17 +139,11 @@ static void protect_known(struct view *view, const struct baseline *baseline,
 		layout_add(&view->layout, MOUNT_PIN, file->path);
 }
 
-/* The real path that a one-line file of git's names, after the prefix. */
-static const char *path_named_in(struct arena *arena, const char *file, const char *prefix)
+static const char *real_path_named_in(struct arena *arena, const char *file, const char *prefix)
 {
-	AUTO(buffer) text = {0};
+	const char *named = path_named_in(arena, file, prefix);
 
-	if (read_without_links(file, PATH_MAX, &text) < 0 ||
-	    !starts_with(buffer_text(&text), prefix))
-		return NULL;
-	const char *line = buffer_text(&text) + strlen(prefix);
-	const char *named = arena_copy(arena, line, strcspn(line, "\r\n"));
-	return path_real(arena, path_join(arena, path_parent(arena, file), named));
+	return named ? path_real(arena, named) : NULL;
 }
 
 static bool is_submodule_of(struct arena *arena, const char *repository, const char *workspace)
@@ -177,13 +171,13 @@ static bool is_submodule_of(struct arena *arena, const char *repository, const c
 static const char *main_repository(struct arena *arena, const char *workspace)
 {
 	const char *link = path_join(arena, workspace, ".git");
-	const char *own = path_named_in(arena, link, "gitdir: ");
+	const char *own = real_path_named_in(arena, link, "gitdir: ");
 
 	if (!own || path_is_within(own, workspace))
 		return NULL;
 	if (is_submodule_of(arena, own, workspace))
 		return own;
-	const char *back = path_named_in(arena, path_join(arena, own, "gitdir"), "");
+	const char *back = real_path_named_in(arena, path_join(arena, own, "gitdir"), "");
 	const char *worktrees = path_parent(arena, own),
 		   *repository = path_parent(arena, worktrees);
 	const bool agrees = back && equal(back, link) && equal(path_name(worktrees), "worktrees") &&

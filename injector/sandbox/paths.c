@@ -66,6 +66,18 @@ const char *path_real(struct arena *arena, const char *path)
 	return access(path, F_OK) < 0 ? NULL : arena_strdup(arena, realpath(path, real));
 }
 
+const char *path_named_in(struct arena *arena, const char *file, const char *prefix)
+{
+	AUTO(buffer) text = {0};
+
+	if (read_without_links(file, PATH_MAX, &text) < 0 ||
+	    !starts_with(buffer_text(&text), prefix))
+		return NULL;
+	const char *line = buffer_text(&text) + strlen(prefix);
+	const char *named = arena_copy(arena, line, strcspn(line, "\r\n"));
+	return path_join(arena, path_parent(arena, file), named);
+}
+
 DIR *open_directory(int directory, const char *path)
 {
 	const int fd = open_without_links(directory, path, O_RDONLY | O_DIRECTORY);

@@ -27,6 +27,9 @@ const char *path_join(struct arena *arena, const char *directory, const char *na
 /* realpath(), or NULL. */
 const char *path_real(struct arena *arena, const char *path);
 
+/* The path that a one-line file of git's names after the prefix, unresolved; or NULL. */
+const char *path_named_in(struct arena *arena, const char *file, const char *prefix);
+
 /* opendir(), through no link. */
 DIR *open_directory(int directory, const char *path);
 /* readdir(), without "." and "..", and with the type filled in. At the end errno is 0. */

@@ -63,6 +63,13 @@ void view_show(struct view *view, enum access access, const char *path)
 	mount->owned_like = parents ? parents->owned_like : NULL;
 }
 
+bool view_names(const struct view *view, const char *path)
+{
+	const struct policy *policy = view->plan->policy;
+
+	return strings_contain(&policy->read, path) || strings_contain(&policy->write, path);
+}
+
 bool view_reserves(const char *path)
 {
 	return path_is_within(path, "/proc") || path_is_within(path, SANDBOX_RUN) ||

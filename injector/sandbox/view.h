@@ -31,6 +31,9 @@ void view_add_file(struct view *view, const char *path, const void *bytes, size_
 /* The top of a repository that the workspace lies in and that the task is not shown, or NULL. */
 const char *view_unseen_repository(const struct view *view);
 
+/* Whether --read or --write gives this very path. */
+bool view_names(const struct view *view, const char *path);
+
 /* Whether path is the root, or is or holds home, which may be NULL. */
 bool holds_home(const char *path, const char *home);
 
