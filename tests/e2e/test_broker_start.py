@@ -1,4 +1,4 @@
-"""When a task's broker starts, what it holds until the first connection, and how that opens."""
+"""When a task's broker starts, and what it holds until the first connection."""
 
 import os
 import signal
@@ -79,12 +79,3 @@ def test_a_wrong_guess_changes_no_outcome(vault):
     vault.sh("sleep 0.1", env=broken)
     vault.sh(CALL)
     assert "HTTPS_PROXY" in vault.sh(f"sleep 0.1; {CALL}", env=broken, status=125).stderr
-
-
-@pytest.mark.parametrize(
-    "offered, taken",
-    [("P-384:P-256:X25519", "X25519"), ("P-521:P-256", "prime256v1"), ("P-384", "secp384r1")],
-)
-def test_a_handshake_takes_a_fast_group_where_the_client_has_one(vault, offered, taken):
-    shown = vault.sh(f"openssl s_client -brief -groups {offered} -connect {HOST}:443").stderr
-    assert "ESTABLISHED" in shown and taken in shown

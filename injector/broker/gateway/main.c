@@ -69,9 +69,13 @@ int main(int argc, char **argv)
 	static struct gateway gateway;
 	struct error err;
 
-	/* No configuration, since that could load engines into a process that holds keys. */
+	/*
+	 * No configuration, since that could load engines into a process that holds keys. The rest
+	 * saves time: TLS takes its ciphers from the provider, not from the table of old names.
+	 */
 	OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_LOAD_SSL_STRINGS |
-				 OPENSSL_INIT_NO_LOAD_CRYPTO_STRINGS | OPENSSL_INIT_NO_ATEXIT,
+				 OPENSSL_INIT_NO_LOAD_CRYPTO_STRINGS | OPENSSL_INIT_NO_ATEXIT |
+				 OPENSSL_INIT_NO_ADD_ALL_CIPHERS,
 			 NULL);
 	if (secret_protect_process(&err) < 0)
 		return EXIT_FAILURE;

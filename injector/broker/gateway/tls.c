@@ -20,8 +20,7 @@ struct leaf {
 };
 
 struct tls {
-	SSL_CTX *inward;
-	SSL_CTX *outward;
+	SSL_CTX *context; /* for both sides, since each takes long to make */
 	X509 *authority;
 	EVP_PKEY *authority_key;
 	EVP_PKEY *leaf_key;
@@ -35,19 +34,31 @@ struct extension {
 	const char *value;
 };
 
-/* Putting the key in takes several times as long as the rest of a certificate. */
-static X509 *blank_certificate(EVP_PKEY *key)
+/*
+ * Putting the key in takes several times as long as the rest of a certificate. X509_set_pubkey()
+ * would first set up an encoder for every kind of key, so the point goes in as it is. A handshake
+ * needs it decoded, which copying does, and only a signed certificate can be copied.
+ */
+static X509 *blank_certificate(EVP_PKEY *key, int days)
 {
-	X509 *blank = X509_new();
+	X509 *draft = X509_new();
+	unsigned char *point = NULL;
+	size_t len = EVP_PKEY_get1_encoded_public_key(key, &point);
+	bool ok = draft && len > 0 &&
+		  X509_PUBKEY_set0_param(X509_get_X509_PUBKEY(draft),
+					 OBJ_nid2obj(NID_X9_62_id_ecPublicKey), V_ASN1_OBJECT,
+					 OBJ_nid2obj(NID_X9_62_prime256v1), point, (int)len) &&
+		  X509_time_adj_ex(X509_getm_notBefore(draft), -2, 0, NULL) &&
+		  X509_time_adj_ex(X509_getm_notAfter(draft), days, 0, NULL) &&
+		  X509_sign(draft, key, EVP_sha256());
+	X509 *blank = ok ? X509_dup(draft) : NULL;
 
-	if (X509_set_pubkey(blank, key))
-		return blank;
-	X509_free(blank);
-	return NULL;
+	X509_free(draft);
+	return blank;
 }
 
 /* Fills in a blank, or frees it. With issuer NULL it signs itself. A NULL value ends the list. */
-static X509 *certify(X509 *made, const char *name, X509 *issuer, EVP_PKEY *issuer_key, int days,
+static X509 *certify(X509 *made, const char *name, X509 *issuer, EVP_PKEY *issuer_key,
 		     const struct extension *extensions)
 {
 	X509V3_CTX context;
@@ -57,8 +68,6 @@ static X509 *certify(X509 *made, const char *name, X509 *issuer, EVP_PKEY *issue
 	X509V3_set_ctx(&context, issuer ? issuer : made, made, NULL, NULL, 0);
 	bool ok = made && X509_set_version(made, X509_VERSION_3) &&
 		  ASN1_INTEGER_set_uint64(X509_get_serialNumber(made), serial | 1) &&
-		  X509_time_adj_ex(X509_getm_notBefore(made), -2, 0, NULL) &&
-		  X509_time_adj_ex(X509_getm_notAfter(made), days, 0, NULL) &&
 		  X509_NAME_add_entry_by_txt(X509_get_subject_name(made), "CN", MBSTRING_ASC,
 					     (const unsigned char *)name,
 					     (int)strnlen(name, ub_common_name), -1, 0) &&
@@ -86,7 +95,7 @@ int tls_make_authority(const char *agent, FILE *out, struct error *err)
 	AUTO_FREE char *name = xasprintf("vault agent %s", agent);
 	EVP_PKEY *key = EVP_EC_gen("P-256");
 	X509 *authority =
-		certify(blank_certificate(key), name, NULL, key, AUTHORITY_DAYS, extensions);
+		certify(blank_certificate(key, AUTHORITY_DAYS), name, NULL, key, extensions);
 	bool ok = authority && PEM_write_X509(out, authority) &&
 		  PEM_write_PrivateKey(out, key, NULL, NULL, 0, NULL, NULL) && fflush(out) == 0;
 
@@ -116,15 +125,14 @@ static X509 *leaf_for(struct tls *tls, const char *host)
 
 	X509_free(leaf->certificate);
 	snprintf(leaf->host, sizeof leaf->host, "%s", host);
-	X509 *blank = TAKE(tls->first_blank) ?: blank_certificate(tls->leaf_key);
-	leaf->certificate =
-		certify(blank, host, tls->authority, tls->authority_key, LEAF_DAYS, extensions);
+	X509 *blank = TAKE(tls->first_blank) ?: blank_certificate(tls->leaf_key, LEAF_DAYS);
+	leaf->certificate = certify(blank, host, tls->authority, tls->authority_key, extensions);
 	return leaf->certificate;
 }
 
-static SSL_CTX *new_context(const SSL_METHOD *method)
+static SSL_CTX *new_context(void)
 {
-	SSL_CTX *context = SSL_CTX_new(method);
+	SSL_CTX *context = SSL_CTX_new(TLS_method());
 
 	if (!context)
 		out_of_memory();
@@ -138,6 +146,7 @@ static SSL_CTX *new_context(const SSL_METHOD *method)
 	SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
 	SSL_CTX_set_num_tickets(context, 0);
 	SSL_CTX_set_read_ahead(context, true);
+	SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
 	return context;
 }
 
@@ -214,15 +223,12 @@ int tls_new(struct tls **out, struct error *err)
 	struct tls *tls = *out = xzalloc(sizeof *tls);
 
 	tls->leaf_key = EVP_EC_gen("P-256");
-	tls->first_blank = blank_certificate(tls->leaf_key);
+	tls->first_blank = blank_certificate(tls->leaf_key, LEAF_DAYS);
 	if (!tls->first_blank)
 		return fail(err, EIO, "OpenSSL cannot make a P-256 key");
-	tls->inward = new_context(TLS_server_method());
-	SSL_CTX_set_client_hello_cb(tls->inward, prefer_fast_groups, NULL);
-	tls->outward = new_context(TLS_client_method());
-	SSL_CTX_set_verify(tls->outward, SSL_VERIFY_PEER, NULL);
-	SSL_CTX_set_default_read_buffer_len(tls->outward, READ_AHEAD);
-	return load_roots(tls->outward, err);
+	tls->context = new_context();
+	SSL_CTX_set_client_hello_cb(tls->context, prefer_fast_groups, NULL);
+	return load_roots(tls->context, err);
 }
 
 static SSL *checked(SSL *connection, bool ok)
@@ -236,19 +242,21 @@ static SSL *checked(SSL *connection, bool ok)
 
 SSL *tls_as_server(struct tls *tls, const char *host)
 {
-	SSL *connection = SSL_new(tls->inward);
+	SSL *connection = SSL_new(tls->context);
 	X509 *leaf = leaf_for(tls, host);
 
 	SSL_set_accept_state(connection);
+	SSL_set_verify(connection, SSL_VERIFY_NONE, NULL);
 	return checked(connection,
 		       leaf && SSL_use_cert_and_key(connection, leaf, tls->leaf_key, NULL, true));
 }
 
 SSL *tls_as_client(struct tls *tls, const char *host)
 {
-	SSL *connection = SSL_new(tls->outward);
+	SSL *connection = SSL_new(tls->context);
 
 	SSL_set_connect_state(connection);
+	SSL_set_default_read_buffer_len(connection, READ_AHEAD);
 	SSL_set_hostflags(connection, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
 	return checked(connection, SSL_set1_host(connection, host) &&
 					   (host_is_address(host) ||
