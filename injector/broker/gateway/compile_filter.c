@@ -9,9 +9,9 @@
 static const char allowed_calls[] =
 	"accept4 brk clock_gettime clock_gettime64 close connect epoll_ctl epoll_pwait epoll_wait "
 	"exit exit_group fcntl fcntl64 fstat fstat64 futex getpeername getpid getrandom getsockopt "
-	"gettimeofday lseek madvise mlock mmap mmap2 mprotect mremap munlock munmap newfstatat "
-	"openat poll ppoll read recvfrom restart_syscall rt_sigprocmask rt_sigreturn sendto "
-	"setsockopt shutdown sigaltstack stat statx time write writev";
+	"gettimeofday lseek lstat madvise mlock mmap mmap2 mprotect mremap munlock munmap "
+	"newfstatat openat poll ppoll read recvfrom restart_syscall rt_sigprocmask rt_sigreturn "
+	"sendto setsockopt shutdown sigaltstack stat statx time write writev";
 
 int main(void)
 {
