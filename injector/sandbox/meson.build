@@ -43,7 +43,15 @@ syscall_filters = custom_target(
   capture: true,
 )
 
+# Static, so that it starts sooner. That cannot be with a sanitizer, nor with a run path among the
+# linker's flags, on which glibc's start-up code crashes.
 static_link = get_option('b_pie') ? '-static-pie' : '-static'
+is_static = get_option('b_sanitize') == 'none'
+if is_static and meson.can_run_host_binaries()
+  trial = cc.run('int main(void) { return 0; }', args: ['-fPIE', static_link], name: static_link)
+  is_static = trial.compiled() and trial.returncode() == 0
+endif
+
 helpers += {
   'vault-sandbox': {
     'sources': [
@@ -52,8 +60,8 @@ helpers += {
       syscall_filters,
     ],
     'dependencies': sandbox_shared,
-    'pie': false,
+    'pie': get_option('b_pie') and not is_static,
     'c_args': '-fPIE',
-    'link_args': get_option('b_sanitize') == 'none' ? static_link : [],
+    'link_args': is_static ? static_link : [],
   },
 }

@@ -1,4 +1,4 @@
-"""A copy that is installed under another prefix and another name."""
+"""Copies that are built or installed in another way than the default."""
 
 import json
 import os
@@ -53,3 +53,13 @@ def test_an_installed_copy_runs_a_task_under_its_own_name(new_vault, scratch):
     }
     for file, text in expected.items():
         assert text in (prefix / "share" / file).read_text(), file
+
+
+def test_a_sandbox_that_is_linked_with_a_run_path_starts(vault, tmp_path):
+    options = ["-Doptimization=0", "-Dc_link_args=-Wl,-rpath,/opt/libraries"]
+    run("meson", "setup", *options, tmp_path, PROJECT)
+    run("ninja", "-C", tmp_path, "vault/vault-sandbox")
+    programs = shutil.copytree(vault.program.parent, vault.root / "programs")
+    shutil.copy(tmp_path / "vault/vault-sandbox", programs)
+    vault.program = programs / "vault"
+    assert vault.sh("echo started").stdout == "started\n"
