@@ -6,7 +6,6 @@ import os
 import random
 import shlex
 import shutil
-import socket
 import statistics
 import string
 import tempfile
@@ -15,7 +14,7 @@ from pathlib import Path
 from typing import Callable
 
 import isolation
-from driver import Vault, wait_until
+from driver import Vault, wait_for_server
 from standin.authority import Authority
 
 API = "api.example.com"
@@ -109,11 +108,6 @@ def hyperfine(vault: Vault, *commands: list, runs: int = 300, rounds: int = 3) -
     return [statistics.median(series) * 1000 for series in times]
 
 
-def is_listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex((UPSTREAM, port)) == 0
-
-
 class Rig(contextlib.AbstractContextManager):
     def __init__(self, build: Path):
         self.scratch = Path(tempfile.mkdtemp(prefix="vault-bench-", dir="/var/tmp"))
@@ -144,7 +138,7 @@ class Rig(contextlib.AbstractContextManager):
             text = NGINX.format(name=name, certificate=certificate, servers=servers)
             configuration = vault.write(f"{name}.conf", text)
             vault.spawn(["/usr/sbin/nginx", "-e", "stderr", "-p", ".", "-c", configuration])
-            wait_until(lambda: is_listening(port), "nginx")
+            wait_for_server(UPSTREAM, port, "nginx")
         return vault
 
     def start_mitmproxy(self, vault: Vault) -> bool:
@@ -154,7 +148,8 @@ class Rig(contextlib.AbstractContextManager):
         flags = ["--quiet", "--mode", f"reverse:https://{API}@{UPSTREAM}:{MITMPROXY_PORT}"]
         flags += ["--modify-headers", "/~q/x-api-key/made-up", "--ssl-insecure"]
         vault.spawn([program, *flags, "--certs", "server.pem", "--set", "stream_large_bodies=1m"])
-        return wait_until(lambda: is_listening(MITMPROXY_PORT), "mitmproxy")
+        wait_for_server(UPSTREAM, MITMPROXY_PORT, "mitmproxy")
+        return True
 
     def tidy(self) -> None:
         while self.users:

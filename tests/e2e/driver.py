@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -27,6 +28,14 @@ def wait_until(condition, what="the condition", timeout=60):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.02)
     return result
+
+
+def wait_for_server(address: str, port: int, name: str) -> None:
+    def is_listening():
+        with socket.socket() as probe:
+            return probe.connect_ex((address, port)) == 0
+
+    wait_until(is_listening, name)
 
 
 class Vault:

@@ -4,7 +4,7 @@ import pytest
 
 import isolation
 from caller import HOST, KEY
-from driver import wait_until
+from driver import wait_for_server
 
 ADDRESS = "127.0.0.2"
 RSA = "-newkey rsa:2048"
@@ -34,7 +34,7 @@ def handshake(vault, options: str) -> str:
 )
 def test_a_client_gets_the_fastest_handshake_that_it_offers(vault, options, taken):
     shown = handshake(vault, options)
-    assert "Verification: OK" in shown and taken in shown
+    assert "ESTABLISHED" in shown and "Verification: OK" in shown and taken in shown
 
 
 def test_a_client_is_not_asked_for_a_certificate(vault):
@@ -59,8 +59,7 @@ def test_a_server_may_have_any_usual_key_and_cipher(vault, key, signature, optio
     isolation.map_hosts(ADDRESS, HOST)
     serve = f"openssl s_server -www -accept {ADDRESS}:443 -cert leaf.pem -key leaf.key"
     vault.spawn(f"{serve} {options} {cipher}".split())
-    listening = ["ss", "-Hlt", f"src {ADDRESS}:443"]
-    wait_until(lambda: vault.host(*listening).stdout, "the server")
+    wait_for_server(ADDRESS, 443, "s_server")
 
     call = f'curl -sS https://{HOST}/ -H "x-api-key: $KEY"'
     page = vault.sh(call, env={"SSL_CERT_FILE": str(vault.workspace / "root.pem")}).stdout

@@ -2,13 +2,12 @@
 
 import os
 import signal
-import socket
 from pathlib import Path
 
 import pytest
 
 import isolation
-from driver import wait_until
+from driver import wait_for_server, wait_until
 from running_task import descendants_named, is_alive
 
 pytestmark = pytest.mark.skipif(not os.path.exists("/usr/sbin/sshd"), reason="needs sshd")
@@ -42,12 +41,7 @@ def start_server(vault, host, address, port=22):
     vault.write(
         known, (known.read_text() if known.exists() else "") + f"{label} {public(host_key)}"
     )
-
-    def listening():
-        with socket.socket() as probe:
-            return probe.connect_ex((address, port)) == 0
-
-    wait_until(listening, "sshd")
+    wait_for_server(address, port, "sshd")
 
 
 def authorize(vault, key):
